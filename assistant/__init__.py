@@ -1,0 +1,1 @@
+"""A Slack assistant that loses no question and does nothing twice."""
