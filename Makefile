@@ -7,10 +7,10 @@ demo: .venv/run
 	$(BIN)/assistant demo
 
 test: .venv/dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n 4
 
 test-faults: .venv/dev
-	$(BIN)/pytest -n auto -m slow
+	$(BIN)/pytest -n 4 -m slow
 
 lint: .venv/dev
 	$(BIN)/ruff check .

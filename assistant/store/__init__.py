@@ -1,0 +1,5 @@
+"""Transactions and migrations, on SQLite or PostgreSQL."""
+
+from assistant.store.transaction import Row, Store, StoreError, Transaction, Unavailable, marks
+
+__all__ = ["Row", "Store", "StoreError", "Transaction", "Unavailable", "marks"]
