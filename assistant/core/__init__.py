@@ -1,0 +1,1 @@
+"""The durable runtime. It knows nothing of Slack, GitHub, Anthropic or the desk."""

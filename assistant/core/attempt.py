@@ -1,0 +1,101 @@
+"""One try at a job, and the ways in which it can stop short of an answer."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from enum import StrEnum
+from typing import TypeVar, overload
+
+from assistant.core import inbox
+from assistant.core.inbox import Job
+from assistant.store import Store, Transaction
+
+T = TypeVar("T")
+
+
+class Why(StrEnum):
+    """Why the runtime ended a job without an answer. Handlers may add reasons of their own."""
+
+    INTERRUPTED = "interrupted"  # crashes used up the attempts
+    TIMEOUT = "timeout"
+    INTERNAL = "internal_error"
+    MODEL_LOST = "model_lost"  # a call that may have been billed gave no result
+    MODEL_BUSY = "model_busy"
+    MODEL_REJECTED = "model_rejected"
+    MODEL_DECLINED = "model_declined"
+    EMPTY_ANSWER = "empty_answer"
+    UNUSABLE_ANSWER = "unusable_answer"
+    TOO_LONG = "too_long"
+    TURN_LIMIT = "turn_limit"
+    JOB_BUDGET = "job_budget"
+    DAILY_BUDGET = "daily_budget"
+    BILLING_HALT = "billing_halt"
+    SHUTDOWN = "shutdown"
+    STOPPED = "stopped"
+
+
+class Fail(Exception):
+    """Ends the job as failed. `room_at` says when asking again can help."""
+
+    def __init__(self, reason: str, room_at: float | None = None) -> None:
+        super().__init__(reason)
+        self.reason = str(reason)
+        self.room_at = room_at
+
+
+class Retry(Exception):
+    """Uses up this attempt. So does any unexpected exception."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = str(reason)
+
+
+class Wait(Exception):
+    """Puts the job back at no cost. It fails once it has waited `patience` seconds in a row."""
+
+    def __init__(self, reason: str, patience: float, seconds: float | None = None) -> None:
+        super().__init__(reason)
+        self.reason = str(reason)
+        self.patience = patience
+        self.seconds = seconds  # None: longer each time
+
+
+class Attempt:
+    """Everything a running job writes goes through here, behind the fence of its lease."""
+
+    def __init__(self, store: Store, job: Job, draining: Callable[[], bool]) -> None:
+        self.store = store
+        self.job = job
+        self.draining = draining  # whether the process is shutting down
+        self.waiting_since = job.waiting_since
+        self._began = time.monotonic()
+        self._step = 0
+        self._turn = asyncio.Lock()
+        self._staged: list[Callable[[Transaction], object]] = []
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    def stage(self, write: Callable[[Transaction], object]) -> None:
+        """Adds a write to the next commit: a result rides with the next intent, or with the end."""
+        self._staged.append(write)
+
+    @overload
+    async def commit(self) -> None: ...
+    @overload
+    async def commit(self, work: Callable[[Transaction], T]) -> T: ...
+    async def commit(self, work: Callable[[Transaction], object] = lambda tx: None) -> object:
+        """Commits what is staged, then `work`. Waits out an outage, to keep what was paid for."""
+        async with self._turn:
+            self._step += 1
+            step, staged, self._staged = self._step, self._staged, []
+
+            def fenced(tx: Transaction) -> object:
+                inbox.advance(tx, self.job, step)
+                for write in staged:
+                    write(tx)
+                return work(tx)
+
+            return await self.store.insist(fenced)

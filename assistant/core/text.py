@@ -1,0 +1,29 @@
+"""Text as the runtime stores it."""
+
+import hashlib
+import json
+import re
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def clean(text: str) -> str:
+    """Replaces NUL and lone surrogates, which databases and the model's API refuse."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def clip(text: str, limit: int) -> str:
+    """Keeps the first `limit` characters, and says so when there were more."""
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}\n[Cut: only the first {limit:,} of {len(text):,} characters are shown.]"
+
+
+def digest(*parts: object) -> str:
+    """SHA-256 of the parts, encoded so that no two different lists give the same bytes."""
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def estimate_tokens(text: str) -> int:
+    """On the high side for prose and code, and near the mark for Korean."""
+    return len(text.encode(errors="replace")) // 3 + 1
