@@ -1,0 +1,1 @@
+"""Claude: requests, streams, outcomes and prices."""

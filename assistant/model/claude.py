@@ -1,0 +1,95 @@
+"""Claude through the API, Bedrock or Vertex."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any, TypeAlias
+
+import anthropic
+
+from assistant.core.budget import Usage
+from assistant.core.effects import Effect, Outcome, Policy
+from assistant.core.model import Request
+from assistant.core.transcript import Turn
+from assistant.errors import Problem
+from assistant.model import prices
+from assistant.model.outcomes import classify
+from assistant.model.request import body
+from assistant.model.stream import collect
+from assistant.settings.model import ModelSettings
+
+Client: TypeAlias = (
+    "anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex"
+)
+
+MESSAGES = Effect("claude.messages", Policy.PAID, None, classify)  # the attempt has the deadline
+COUNT_TOKENS = Effect("claude.count_tokens", Policy.READ, 15, classify)
+CLOUD_MODULES = {"bedrock": "botocore", "vertex": "google.auth"}
+
+
+class Claude:
+    def __init__(self, client: Client, settings: ModelSettings) -> None:
+        self.name = settings.model
+        self.fallbacks: Sequence[str] = settings.fallback_models
+        self._client = client
+        overrides = {name: prices.Price(*given) for name, given in (settings.prices or {}).items()}
+        self._prices = prices.PRICES | overrides
+
+    def cost(self, model: str, usage: Usage) -> float:
+        return prices.cost(self._prices, model, usage)
+
+    async def complete(self, request: Request) -> Outcome[Turn]:
+        async def call() -> Turn:
+            events = await self._client.post(
+                "/v1/messages",
+                body=body(request),
+                cast_to=object,
+                stream=True,
+                stream_cls=anthropic.AsyncStream[object],
+            )
+            async with events:
+                turn = await collect(events, request.model)
+            # A reply that reports no usage is not free.
+            guess = Usage(request.prompt_tokens, request.max_tokens)
+            usage = turn.usage if turn.usage.total_tokens else guess
+            return replace(turn, usd=self.cost(request.model, usage))
+
+        return await MESSAGES.perform(call)
+
+    async def count_tokens(self, request: Request) -> Outcome[int]:
+        """Free, so it also shows whether the key and the model work."""
+        fields = {k: v for k, v in body(request).items() if k not in ("stream", "max_tokens")}
+
+        async def call() -> int:
+            return (await self._client.messages.count_tokens(**fields)).input_tokens
+
+        return await COUNT_TOKENS.perform(call)
+
+
+@asynccontextmanager
+async def open_claude(settings: ModelSettings) -> AsyncIterator[Claude]:
+    async with _client(settings) as client:
+        yield Claude(client, settings)
+
+
+def _client(settings: ModelSettings) -> Client:
+    # Retries are off: the SDK would repeat a call that may have been billed.
+    options: dict[str, Any] = {
+        "max_retries": 0,
+        "base_url": settings.base_url,
+        "http_client": anthropic.DefaultAioHttpClient(),
+    }
+    if settings.provider == "anthropic":
+        key = settings.api_key and settings.api_key.get_secret_value()
+        return anthropic.AsyncAnthropic(api_key=key or None, **options)
+    try:
+        if not find_spec(CLOUD_MODULES[settings.provider]):
+            raise ModuleNotFoundError
+        if settings.provider == "bedrock":
+            return anthropic.AsyncAnthropicBedrock(**options)
+        return anthropic.AsyncAnthropicVertex(**options)
+    except ModuleNotFoundError:
+        raise Problem(f"Install this package with its extra `{settings.provider}`.") from None
+    except (ValueError, anthropic.AnthropicError) as error:
+        raise Problem(f"Can't set up {settings.provider}: {error}") from None

@@ -1,0 +1,7 @@
+"""Desk."""
+
+from assistant.settings.group import Group
+
+
+class DeskSettings(Group):
+    title = "Desk"

@@ -1,0 +1,7 @@
+"""Operating."""
+
+from assistant.settings.group import Group
+
+
+class OperateSettings(Group):
+    title = "Operating"

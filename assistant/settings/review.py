@@ -1,0 +1,7 @@
+"""Reviewer."""
+
+from assistant.settings.group import Group
+
+
+class ReviewSettings(Group):
+    title = "Reviewer"

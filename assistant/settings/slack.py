@@ -1,0 +1,7 @@
+"""Slack."""
+
+from assistant.settings.group import Group
+
+
+class SlackSettings(Group):
+    title = "Slack"
