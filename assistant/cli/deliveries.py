@@ -1,0 +1,113 @@
+from collections.abc import Callable
+
+import click
+
+from assistant.cli import context
+from assistant.cli.output import (
+    json_option,
+    moment,
+    one_line,
+    print_fields,
+    print_json,
+    print_table,
+)
+from assistant.core import deliveries as outbox
+from assistant.core.outbox import Delivery, State
+from assistant.store import Transaction
+
+TABLE_ROWS = 50
+id_argument = click.argument("delivery_id", metavar="ID", type=click.IntRange(1, 2**62))
+
+
+@click.group()
+def deliveries() -> None:
+    """List replies, and settle those whose fate is unknown."""
+
+
+@deliveries.command("list")
+@click.option("--state", type=click.Choice(State, case_sensitive=False))
+@click.option("--limit", type=click.IntRange(1), help=f"Default: {TABLE_ROWS}; with --json, all.")
+@json_option
+def list_(state: State | None, limit: int | None, as_json: bool) -> None:
+    """List deliveries, newest first."""
+    limit = limit or (2**62 if as_json else TABLE_ROWS)
+    found = context.read(outbox.latest, state, limit)
+    if as_json:
+        print_json([_fields(delivery) for delivery in found])
+    elif found:
+        print_table(
+            ("ID", "State", "Made", "Why", "Reply"),
+            ((d.id, d.state, moment(d.created_at), d.reason, one_line(d.text)) for d in found),
+        )
+        if len(found) == limit:
+            click.echo(f"These are the newest {limit}. Raise --limit for more.")
+    else:
+        click.echo(f"No {state} deliveries." if state else "No deliveries.")
+
+
+@deliveries.command()
+@id_argument
+@json_option
+def show(delivery_id: int, as_json: bool) -> None:
+    """Show the question, the reply, what is known, and a link to the thread."""
+    case = context.read(outbox.case, delivery_id)
+    delivery = case.delivery
+    made = [
+        {"action": d.action, "operator": d.operator, "at": moment(d.created_at)}
+        for d in case.decisions
+    ]
+    if as_json:
+        asked = {"question": case.question, "author": case.author, "decisions": made}
+        print_json(_fields(delivery) | asked)
+        return
+    actions = "confirm|resend|dismiss" if delivery.state is State.UNKNOWN else "resend|dismiss"
+    is_open = delivery.state in outbox.NEEDS_A_PERSON
+    print_fields(
+        {
+            "Delivery": f"{delivery.id}, {delivery.state}",
+            "Resend of": delivery.resend_of,
+            "Why": delivery.reason,
+            "Evidence": delivery.evidence,
+            "Thread": delivery.address.get("link"),
+            "Asked by": case.author,
+            "Question": case.question,
+            "Reply": delivery.text,
+            "Decisions": "\n".join("{at} {operator}: {action}".format(**d) for d in made),
+            "Next": f"assistant deliveries {actions} {delivery.id}" if is_open else "",
+        }
+    )
+
+
+def _add_decision(decide: Callable[[Transaction, int, str], Delivery], summary: str) -> None:
+    @deliveries.command(decide.__name__, help=summary)
+    @id_argument
+    @json_option
+    def command(delivery_id: int, as_json: bool) -> None:
+        delivery = context.write(decide, delivery_id, context.operator())
+        if as_json:
+            print_json(_fields(delivery))
+        elif delivery.id == delivery_id:
+            click.echo(f"Delivery {delivery.id} is {delivery.state}.")
+        else:
+            click.echo(f"Delivery {delivery_id} will be sent again as delivery {delivery.id}.")
+
+
+_add_decision(outbox.confirm, "Record that you saw the reply arrive.")
+_add_decision(outbox.resend, "Send it again, as a new delivery that passes the same checks.")
+_add_decision(outbox.dismiss, "Leave it as it is, and take it off the list.")
+
+
+def _fields(delivery: Delivery) -> dict[str, object]:
+    return {
+        "id": delivery.id,
+        "state": delivery.state,
+        "destination": delivery.destination,
+        "channel": None,
+        "thread_ts": None,
+        **delivery.address,
+        "reason": delivery.reason,
+        "evidence": delivery.evidence,
+        "resend_of": delivery.resend_of,
+        "created_at": moment(delivery.created_at),
+        "text": delivery.text,
+    }
