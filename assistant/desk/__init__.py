@@ -1,0 +1,1 @@
+"""The assistant's agent and its request box."""
