@@ -1,0 +1,1 @@
+"""GitHub: the client, the webhook's intake, and the sender of reviews."""
