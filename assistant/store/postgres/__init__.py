@@ -1,0 +1,111 @@
+"""The PostgreSQL driver, for any number of nodes."""
+
+import asyncio
+import contextlib
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from typing import Concatenate
+
+import psycopg
+from psycopg import sql
+
+from assistant.store.postgres.connection import PostgresTransaction, address
+from assistant.store.postgres.pool import Mode, Pool
+from assistant.store.transaction import P, Store, StoreError, T, Transaction, Unavailable
+
+WRITERS = 4
+READERS = 2
+CHANNEL = "assistant"
+
+# An answer comes within Slack's three seconds. A frozen node's transactions that wait for a lock
+# end before the one that holds it, so they can't each hold it in turn; all end within the lease.
+WRITE = Mode("READ COMMITTED", statement=2.5, lock=1, idle=2)
+READ = Mode("REPEATABLE READ READ ONLY", statement=30, lock=5, idle=30)
+PATIENT = Mode("READ COMMITTED", statement=0, lock=0, idle=30)
+
+
+class PostgresStore(Store):
+    """A transaction that meets a conflict is rolled back and run again, so its function must
+    change nothing but the database."""
+
+    shared = True
+
+    def __init__(self, url: str) -> None:
+        super().__init__()
+        self._address = address(url)
+        self._node = secrets.token_hex(8)
+        self._writers = Pool(self._address, WRITERS)
+        self._readers = Pool(self._address, READERS)
+        self._listener: asyncio.Task[None] | None = None
+
+    async def write(
+        self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._write(WRITE, lambda tx: work(tx, *args, **kwargs))
+
+    async def read(
+        self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._readers.run(READ, lambda tx: work(tx, *args, **kwargs))
+
+    async def write_patiently(self, work: Callable[[Transaction], T]) -> T:
+        """For a migration or a copy, whose statements may take minutes."""
+        return await self._write(PATIENT, work)
+
+    async def prepare(self, migrate: Callable[[Transaction], None]) -> None:
+        """Checks that the database can hold our data, and migrates it."""
+        if (encoding := await self.write(lambda tx: tx.value("SHOW server_encoding"))) != "UTF8":
+            raise StoreError(
+                f"The PostgreSQL database has the encoding {encoding}, which can't hold every"
+                " message. Make one with `createdb --encoding UTF8 --template template0`."
+            )
+        try:
+            await self.write_patiently(migrate)
+        except (psycopg.ProgrammingError, psycopg.NotSupportedError) as error:
+            raise StoreError(
+                f"Can't set up the tables in PostgreSQL: {error.diag.message_primary}. The"
+                " assistant needs a database of its own, owned by the user in the URL."
+            ) from None
+
+    async def close(self) -> None:
+        if self._listener:
+            self._listener.cancel()
+            await asyncio.wait([self._listener])
+        await self._writers.close()
+        await self._readers.close()
+
+    @contextlib.contextmanager
+    def listening(self, topic: str, wake: Callable[[], None]) -> Iterator[None]:
+        self._listener = self._listener or asyncio.create_task(self._listen())
+        with super().listening(topic, wake):
+            yield
+
+    async def _write(self, mode: Mode, work: Callable[[Transaction], T]) -> T:
+        def commit(tx: PostgresTransaction) -> tuple[T, set[str]]:
+            result = work(tx)
+            # After the commit: inside it, NOTIFY would make all nodes' commits wait for one lock.
+            news = sql.quote("\n".join([self._node, *tx.topics]))
+            tx.execute_text(f"COMMIT; NOTIFY {CHANNEL}, {news}" if tx.topics else "COMMIT")
+            return result, tx.topics
+
+        try:
+            result, topics = await self._writers.run(mode, commit)
+        except Unavailable:
+            self.failed_at = time.monotonic()
+            raise
+        self._announce(topics)
+        return result
+
+    async def _listen(self) -> None:
+        while True:
+            with contextlib.suppress(psycopg.Error):
+                connecting = psycopg.AsyncConnection.connect(self._address, autocommit=True)
+                async with await connecting as connection:
+                    await connection.execute(f"LISTEN {CHANNEL}")
+                    self._announce(list(self._listeners))  # for whatever was missed
+                    async for notice in connection.notifies():
+                        node, *topics = notice.payload.split("\n")
+                        if node != self._node:
+                            self._announce(topics)
+            await asyncio.sleep(0.25)
