@@ -1,13 +1,16 @@
 """An agent is a plain function that plans each turn, with the limits that it runs under."""
 
+import inspect
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from assistant.core.attempt import Attempt
 from assistant.core.budget import Cap
 from assistant.core.tools import Tool
 from assistant.core.transcript import Item, Message, Turn
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -52,3 +55,10 @@ class Agent:
         names = [tool.name for tool in self.tools]
         if twice := sorted({name for name in names if names.count(name) > 1}):
             raise ValueError(f"Agent {self.name} has more than one tool called {', '.join(twice)}.")
+
+    async def plan_turn(self, situation: Situation) -> Plan:
+        return await resolved(self.plan(situation))
+
+
+async def resolved(result: T | Awaitable[T]) -> T:
+    return await result if inspect.isawaitable(result) else result

@@ -146,7 +146,7 @@ def _add(tx: Transaction, reservation: Reservation, usd: float) -> None:
     tx.lock("spend")
     for cap in reservation.caps:
         tx.execute(
-            "INSERT INTO spend (cap, day, usd) VALUES (?, ?, ?)"
-            " ON CONFLICT (cap, day) DO UPDATE SET usd = spend.usd + excluded.usd",
-            *(cap.name, reservation.day, usd),
+            "INSERT INTO spend (cap, day, usd, cap_usd) VALUES (?, ?, ?, ?) ON CONFLICT (cap, day)"
+            " DO UPDATE SET usd = spend.usd + excluded.usd, cap_usd = excluded.cap_usd",
+            *(cap.name, reservation.day, usd, cap.usd),
         )

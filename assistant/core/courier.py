@@ -56,7 +56,9 @@ class Courier(Pump[Delivery]):
             await self._send(item)
 
     async def _cleared(self, delivery: Delivery) -> bool:
-        if delivery.tries:  # that try was turned away, but a look costs less than a repeat
+        # A try that was turned away may have been stored all the same, and a resend may have been
+        # ordered once before, in the time that a restore has undone.
+        if delivery.tries or delivery.resend:
             match await _guarded(self._destination.find(delivery)):
                 case Done(str(reference)):
                     await self._release(delivery, State.DONE, reference=reference, reason="")

@@ -1,20 +1,17 @@
 """The agent loop. Where it goes on after a crash follows from the transcript alone."""
 
-import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import TypeVar, cast
+from typing import cast
 
 from assistant.core import history
-from assistant.core.agent import Agent, Situation
+from assistant.core.agent import Agent, Situation, resolved
 from assistant.core.attempt import Attempt, Fail, Why
 from assistant.core.model import Model
 from assistant.core.text import clean
 from assistant.core.tool_calls import ToolCalls
 from assistant.core.transcript import Message, Stop, Transcript, Turn
 from assistant.core.turns import Turns
-
-T = TypeVar("T")
 
 
 async def converse(
@@ -26,9 +23,9 @@ async def converse(
 ) -> Turn:
     """Answers the job's message and gives the last turn. `opening` is not asked for on a replay."""
     if not transcript.current:
-        opened = await _value(opening())
+        opened = await resolved(opening())
         if agent.on_start:
-            opened = await _value(agent.on_start(opened))
+            opened = await resolved(agent.on_start(opened))
         transcript.append(replace(opened, text=clean(opened.text).strip() or "(no text)"))
     message = cast(Message, transcript.current[0])
     turns = Turns(attempt, agent, model, transcript)
@@ -40,11 +37,9 @@ async def converse(
             raise Fail(Why.TURN_LIMIT)
         if calls := history.open_calls(transcript.current):
             await ToolCalls(attempt, transcript, agent.tools, message).answer(calls)
-        plan = await _value(agent.plan(Situation(attempt, message, transcript.current)))
+        elif isinstance(transcript.current[-1], Turn):  # paused, and a request can't end with it
+            transcript.append(Message("Continue."))
+        plan = await agent.plan_turn(Situation(attempt, message, transcript.current))
         if len(taken) + 1 == agent.max_turns:
             plan = replace(plan, allowed=())
         transcript.append(await turns.take(plan))
-
-
-async def _value(result: T | Awaitable[T]) -> T:
-    return await result if inspect.isawaitable(result) else result

@@ -4,11 +4,12 @@ import asyncio
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from assistant.core import inbox, worker
-from assistant.core.agent import Agent
+from assistant.core.agent import Agent, Plan, Situation
 from assistant.core.attempt import Attempt
+from assistant.core.budget import Cap
 from assistant.core.inbox import State, Submission
 from assistant.core.loop import converse
 from assistant.core.model import Model
@@ -32,9 +33,10 @@ class Receipt:
 class Runtime:
     """Any number of processes may use one store. Each works only for the agents that it runs."""
 
-    def __init__(self, store: Store, model: Model) -> None:
+    def __init__(self, store: Store, model: Model, cap: Cap) -> None:
         self.store = store
         self.model = model
+        self._cap = cap  # for plans that name none, so that no agent spends without a limit
 
     async def dispatch(
         self,
@@ -82,7 +84,13 @@ class Runtime:
     @asynccontextmanager
     async def running(self, agent: Agent, concurrency: int = 8) -> AsyncIterator[None]:
         """Works for the agent inside the block. Leaving it lets running calls finish."""
-        pump = worker.Worker(self.store, _Conversations(agent, self.model), concurrency)
+
+        async def plan(situation: Situation) -> Plan:
+            planned = await agent.plan_turn(situation)
+            return replace(planned, caps=planned.caps or [self._cap])
+
+        handler = _Conversations(replace(agent, plan=plan), self.model)
+        pump = worker.Worker(self.store, handler, concurrency)
         task = asyncio.create_task(pump.run())
         try:
             yield

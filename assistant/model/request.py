@@ -42,8 +42,7 @@ def _messages(request: Request) -> list[dict[str, Any]]:
         elif blocks:
             messages.append({"role": role, "content": blocks})
     last = messages[-1]["content"]
-    if last[-1]["type"] not in THINKING:
-        last[-1] = last[-1] | CACHED
+    last[-1] = last[-1] | CACHED
     return messages
 
 

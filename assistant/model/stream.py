@@ -45,7 +45,7 @@ async def collect(events: AsyncIterable[Any], model: str) -> Turn:
                 usage = event["message"].get("usage") or {}
             case "message_delta":
                 stop_reason = event["delta"].get("stop_reason") or stop_reason
-                usage |= {name: n for name, n in (event.get("usage") or {}).items() if n}
+                usage |= {k: n for k, n in (event.get("usage") or {}).items() if n is not None}
             case "message_stop":
                 finished = True
     if not finished:

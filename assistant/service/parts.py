@@ -32,6 +32,7 @@ class Parts:
         self.routes: list[BaseRoute] = []  # on the public port
         self.intakes: list[AbstractAsyncContextManager[object]] = []  # opened last, closed first
         self.checks: dict[str, Callable[[], bool]] = {}  # what /healthz asks besides
+        self.on_ack: Callable[[float], None] = lambda seconds: None  # told each ACK's time
         self._workers: list[Worker] = []
         self._couriers: list[Courier] = []
         self._duties: list[Duty] = []

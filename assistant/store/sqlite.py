@@ -176,9 +176,9 @@ class SQLiteStore(Store):
         self._lock.close()
 
     @asynccontextmanager
-    async def _exclusive(self, patience: float = LOCK_SECONDS) -> AsyncIterator[None]:
+    async def _exclusive(self, patience: float | None = None) -> AsyncIterator[None]:
         async with self._turn:
-            deadline = time.monotonic() + patience
+            deadline = time.monotonic() + (patience or LOCK_SECONDS)
             while not self._lock.try_acquire():
                 if time.monotonic() > deadline:
                     raise Unavailable(f"Another process keeps {self.path} locked.")

@@ -90,6 +90,7 @@ CREATE TABLE spend (
     cap TEXT NOT NULL,
     day INTEGER NOT NULL,
     usd REAL NOT NULL,
+    cap_usd REAL NOT NULL,
     PRIMARY KEY (cap, day)
 ) STRICT;
 
