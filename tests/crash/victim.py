@@ -108,7 +108,7 @@ def is_idle(tx):
 async def crash_once(env, store, point, deliver):
     """Runs `deliver()`, dies at that point, restarts, and waits until all is settled.
 
-    `deliver` gives whether its event was acknowledged; if not, it is called again after the restart.
+    `deliver` gives whether its event was acknowledged; if not, it is called after the restart too.
     Returns the point's name, or None when the work has fewer points than that.
     """
     with victim(env, point) as pipe:
