@@ -22,7 +22,7 @@ CHANNEL = "assistant"
 # end before the one that holds it, so they can't each hold it in turn; all end within the lease.
 WRITE = Mode("READ COMMITTED", statement=2.5, lock=1, idle=2)
 READ = Mode("REPEATABLE READ READ ONLY", statement=30, lock=5, idle=30)
-PATIENT = Mode("READ COMMITTED", statement=0, lock=0, idle=30)
+PATIENT = Mode("READ COMMITTED", statement=0, lock=0, idle=5)
 
 
 class PostgresStore(Store):
@@ -82,15 +82,18 @@ class PostgresStore(Store):
             yield
 
     async def _write(self, mode: Mode, work: Callable[[Transaction], T]) -> T:
-        def commit(tx: PostgresTransaction) -> tuple[T, set[str]]:
-            result = work(tx)
+        def commit(tx: PostgresTransaction) -> tuple[T, set[str], float]:
+            result, sent_at = work(tx), time.monotonic()
             # After the commit: inside it, NOTIFY would make all nodes' commits wait for one lock.
-            news = sql.quote("\n".join([self._node, *tx.topics]))
-            tx.execute_text(f"COMMIT; NOTIFY {CHANNEL}, {news}" if tx.topics else "COMMIT")
-            return result, tx.topics
+            news = sql.quote("\n".join([self._node, *tx.topics])) if tx.topics else None
+            tx.execute_text(f"COMMIT; NOTIFY {CHANNEL}, {news}" if news else "COMMIT")
+            return result, tx.topics, sent_at
 
         try:
-            result, topics = await self._writers.run(mode, commit)
+            result, topics, sent_at = await self._writers.run(mode, commit)
+            # A node that froze here must not wake and act on a lease that has ended since.
+            if 0 < mode.statement < time.monotonic() - sent_at:
+                raise Unavailable("PostgreSQL's answer to a commit came too late to act on.")
         except Unavailable:
             self.failed_at = time.monotonic()
             raise
