@@ -1,7 +1,117 @@
-"""Slack."""
+"""The Slack app, who may ask it and where, and how much."""
 
-from assistant.settings.group import Group
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    TypeAdapter,
+    ValidationError,
+)
+
+from assistant.settings.group import Environment, Group, Listed, SettingsError, Url
+
+PER_PERSON_PER_DAY = 50
 
 
-class SlackSettings(Group):
+def _ids(initials: str, ids: tuple[str, ...]) -> tuple[str, ...]:
+    if not ids or not all(re.fullmatch(f"[{initials}][A-Z0-9_]+", one) for one in ids):
+        raise ValueError(
+            f"expected ids such as {initials[0]}012AB3CD, with commas between, and no names."
+            " `assistant init` finds them by name."
+        )
+    return ids
+
+
+People: TypeAlias = Annotated[tuple[str, ...], Listed, AfterValidator(partial(_ids, "UW"))]
+Channels: TypeAlias = Annotated[tuple[str, ...], Listed, AfterValidator(partial(_ids, "CG"))]
+
+
+class ChannelSettings(BaseModel):
+    """One table of the channels file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    instructions: str = ""
+    model: str | None = None
+    max_usd_per_day: PositiveFloat | None = None
+
+
+class SlackFeatures(Group):
+    """What decides the app's scopes, and so is known before there is a token."""
+
     title = "Slack"
+
+    direct_messages: bool = Field(False, description="Answer allowed people's direct messages.")
+    public_channels: bool = Field(False, description="Answer in allowed channels that are public.")
+
+
+class SlackSettings(SlackFeatures):
+    bot_token: SecretStr = Field(
+        alias="SLACK_BOT_TOKEN", description="The app's Bot User OAuth Token (xoxb-…)."
+    )
+    signing_secret: SecretStr | None = Field(
+        None, alias="SLACK_SIGNING_SECRET", description="The app's signing secret, for HTTP events."
+    )
+    app_token: SecretStr | None = Field(
+        None,
+        alias="SLACK_APP_TOKEN",
+        description="An app-level token (xapp-…). If set, events come by Socket Mode.",
+    )
+    api_url: Url = Field(
+        "https://slack.com/api/", alias="SLACK_API_URL", description="The Web API's address."
+    )
+    allowed_users: People = Field(description="The ids of the people who may ask.")
+    allowed_channels: Channels = Field(description="The ids of the channels where it answers.")
+    max_per_day: PositiveInt | None = Field(
+        None,
+        description=f"Questions in 24 hours, in all. Unset: {PER_PERSON_PER_DAY} for each person.",
+    )
+    max_pending: PositiveInt = Field(10, description="Questions accepted and not yet answered.")
+    max_per_thread: PositiveInt = Field(40, description="Questions in one thread.")
+    channels_file: Path | None = Field(
+        None, description="A TOML file with instructions, a model and a budget for each channel."
+    )
+
+    @classmethod
+    def conflicts(cls, env: Environment) -> Iterator[str]:
+        if not env.keys() & {"SLACK_SIGNING_SECRET", "SLACK_APP_TOKEN"}:
+            yield (
+                "SLACK_SIGNING_SECRET is not set. Set it for events over HTTP,"
+                " or SLACK_APP_TOKEN for Socket Mode."
+            )
+        if path := env.get("ASSISTANT_CHANNELS_FILE"):
+            allowed = env.get("ASSISTANT_ALLOWED_CHANNELS", "").replace(",", " ").split()
+            try:
+                problems = [
+                    f"[{channel}] is not an id in ASSISTANT_ALLOWED_CHANNELS"
+                    for channel in _read_channels(Path(path))
+                    if channel not in allowed
+                ]
+            except SettingsError as error:
+                problems = error.problems
+            yield from (f"ASSISTANT_CHANNELS_FILE: {problem}" for problem in problems)
+
+    def channels(self) -> dict[str, ChannelSettings]:
+        return _read_channels(self.channels_file) if self.channels_file else {}
+
+
+def _read_channels(path: Path) -> dict[str, ChannelSettings]:
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return TypeAdapter(dict[str, ChannelSettings]).validate_python(tables)
+    except ValidationError as error:
+        places = [(".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()]
+        raise SettingsError([f"{place}: {message}" for place, message in places]) from None
+    except (OSError, ValueError) as error:
+        raise SettingsError([f"can't read {path} as UTF-8 TOML ({error})"]) from None

@@ -1,0 +1,1 @@
+"""Slack: from an event to a job, and from a job to replies in its thread."""

@@ -1,0 +1,68 @@
+"""What goes around the model's words. It is written by code, from what was recorded."""
+
+from collections.abc import Iterator, Sequence
+
+from assistant.core.colleague import Work
+from assistant.core.inbox import Job
+from assistant.core.transcript import Stop, Turn
+from assistant.slack import layout, threads
+from assistant.slack.bot import Bot
+from assistant.slack.layout import REPLY, Piece, Style
+from assistant.slack.notices import language_of, say
+from assistant.store import Transaction
+
+MAX_NAMED = 25
+
+
+def answer(turn: Turn, work: Work, language: int, remarks: Sequence[str]) -> list[Piece]:
+    footer = [
+        *([say("read", language, ids=listed(work.read, language))] if work.read else ()),
+        *([say("fallback", language, model=turn.model)] if turn.fallback else ()),
+    ]
+    cut = [say("cut", language)] if turn.stop is Stop.CUT else []
+    return [
+        Piece(Style.MARKDOWN, turn.text),
+        Piece(Style.NOTE, "\n".join([*cut, *remarks])),
+        *drafts(work, language),
+        Piece(Style.NOTE, " · ".join(footer)),
+    ]
+
+
+def drafts(work: Work, language: int) -> Iterator[Piece]:
+    for draft in work.saved:
+        heading = say("draft", language, id=draft.request_id, version=draft.version)
+        if draft.link:  # only Markdown makes it a link
+            yield Piece(Style.MARKDOWN, "".join(draft.link.split())[:500])
+        yield Piece(Style.NOTE, heading)
+        yield Piece(Style.VERBATIM, draft.text)
+    if work.maybe_saved:
+        yield Piece(
+            Style.NOTE, say("maybe_saved", language, ids=listed(work.maybe_saved, language))
+        )
+
+
+def listed(names: Sequence[str], language: int) -> str:
+    more = len(names) - MAX_NAMED
+    return ", ".join(names[:MAX_NAMED]) + (say("more", language, count=more) if more > 0 else "")
+
+
+def announce(tx: Transaction, job: Job, channel: str, text: str) -> None:
+    """Queues Markdown for a channel or a person, with no thread, asker or desk to check."""
+    parts = layout.paginate([Piece(Style.MARKDOWN, text)])
+    layout.enqueue(tx, job, {"channel": channel, "thread_ts": ""}, parts, REPLY)
+
+
+def tell(
+    tx: Transaction,
+    bot: Bot,
+    job: Job,
+    text: str,
+    work: Work | None = None,
+    *,
+    desk: str | None = None,
+    name: str = REPLY,
+) -> None:
+    """Queues a fixed notice, with the drafts that were saved before it came to this."""
+    saved = list(drafts(work, language_of(job.text))) if work else []
+    address = threads.address(bot, job, (desk or "") if saved else desk)
+    layout.enqueue(tx, job, address, layout.paginate([Piece(Style.MARKDOWN, text), *saved]), name)

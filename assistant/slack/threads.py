@@ -1,0 +1,92 @@
+"""A thread's names (lane, key, link, address) and the little that is stored about it."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from assistant.core.inbox import Job
+from assistant.errors import Problem
+from assistant.slack.bot import Bot
+from assistant.slack.posts import TS, Post
+from assistant.store import Transaction
+
+SLACK = "slack"  # the jobs' kind and the deliveries' destination
+KEPT_SECONDS = 7 * 86_400
+
+
+@dataclass(frozen=True)
+class Thread:
+    team: str
+    bot: str
+    channel: str
+    ts: str
+
+    @classmethod
+    def of(cls, bot: Bot, post: Post) -> Self:
+        return cls(bot.team, bot.id, post.channel, post.thread_ts)
+
+    @classmethod
+    def from_lane(cls, lane: str) -> Self:
+        return cls(*lane.split(":")[1:])
+
+    @property
+    def lane(self) -> str:
+        return f"{SLACK}:{self.team}:{self.bot}:{self.channel}:{self.ts}"
+
+    def key(self, ts: str) -> str:
+        """The same for a message's twin events, their retries and catch-up."""
+        return f"{SLACK}:{self.team}:{self.channel}:{ts}"
+
+
+def post_of(job: Job) -> Post:
+    return Post.model_validate_json(job.payload)
+
+
+def address(bot: Bot, job: Job, desk: str | None = None) -> dict[str, str]:
+    """Where the job's replies go, and what must still hold then.
+
+    `desk` is the identity of the desk that a reply draws on: "" for any desk, None for none.
+    """
+    thread = Thread.from_lane(job.lane)
+    link = f"{bot.site.rstrip('/')}/archives/{thread.channel}/p{thread.ts.replace('.', '')}"
+    where = {"channel": thread.channel, "thread_ts": thread.ts, "link": link}
+    who = {"bot": thread.bot, "asker": job.author}
+    return where | who | ({} if desk is None else {"desk": desk})
+
+
+class Activity(NamedTuple):
+    asked_at: float = 0
+    heard_at: float = 0
+    erased_at: float = 0
+
+
+def activity(tx: Transaction, lane: str) -> Activity:
+    row = tx.row("SELECT asked_at, heard_at, erased_at FROM slack_threads WHERE lane = ?", lane)
+    return Activity(*row) if row else Activity()
+
+
+def note(tx: Transaction, lane: str, column: str, at: float) -> None:
+    """Moves one of the thread's times forward."""
+    tx.execute(
+        f"INSERT INTO slack_threads (lane, {column}) VALUES (?, ?) ON CONFLICT (lane) DO UPDATE"
+        f" SET {column} = excluded.{column} WHERE slack_threads.{column} < excluded.{column}",
+        *(lane, at),
+    )
+
+
+def find_lanes(tx: Transaction, reference: str) -> list[str]:
+    """The lanes of a thread, from a link to any of its messages or from "CHANNEL TS". It scans."""
+    if link := re.search(r"/archives/(\w+)/p(\d+)(\d{6})\b", reference):
+        root = re.search(f"thread_ts=({TS})", reference)
+        channel, ts = link[1], root[1] if root else f"{link[2]}.{link[3]}"
+    elif pair := re.fullmatch(rf"\s*(\w+)[\s:/,-]+({TS})\s*", reference):
+        channel, ts = pair.groups()
+    else:
+        raise Problem("Name the thread by its Slack link (Copy link), or as CHANNEL_ID:TS.")
+    sql = "SELECT DISTINCT lane FROM jobs WHERE lane LIKE ? OR key LIKE ?"
+    return [row[0] for row in tx.rows(sql, *[f"{SLACK}:%:{channel}:{ts}"] * 2)]
+
+
+def erase(tx: Transaction, lane: str) -> None:
+    """Goes with deleting a lane's jobs: nothing said until now is answered again."""
+    note(tx, lane, "erased_at", tx.now)
