@@ -10,6 +10,8 @@ from assistant.store import facts
 
 pytestmark = pytest.mark.both_databases
 
+TABLE = "CREATE TABLE t (name TEXT, day INTEGER, usd REAL) STRICT;"
+
 
 async def test_a_row_has_names_and_positions_and_unpacks_both_ways(store):
     row = await store.read(lambda tx: tx.row("SELECT 1 AS one, ? AS two", "둘"))
@@ -19,8 +21,9 @@ async def test_a_row_has_names_and_positions_and_unpacks_both_ways(store):
 
 async def test_sums_and_counts_are_plain_numbers(store):
     def totals(tx):
-        tx.execute_many("INSERT INTO spend VALUES (?, ?, ?)", [("a", 2**40, 0.1), ("b", 1, 0.2)])
-        return [*tx.row("SELECT count(*), sum(day), avg(day), sum(usd) FROM spend")]
+        tx.execute_script(TABLE)
+        tx.execute_many("INSERT INTO t VALUES (?, ?, ?)", [("a", 2**40, 0.1), ("b", 1, 0.2)])
+        return [*tx.row("SELECT count(*), sum(day), avg(day), sum(usd) FROM t")]
 
     found = await store.write(totals)
     assert found == [2, 2**40 + 1, 2**39 + 0.5, 0.1 + 0.2]
@@ -34,8 +37,9 @@ async def test_percent_signs_and_quoted_question_marks_are_not_placeholders(stor
 
 async def test_enums_and_booleans_are_bound_by_value(store):
     def put(tx):
-        tx.execute("INSERT INTO spend VALUES (?, ?, ?)", State.QUEUED, True, 1)
-        return [*tx.row("SELECT * FROM spend")]
+        tx.execute_script(TABLE)
+        tx.execute("INSERT INTO t VALUES (?, ?, ?)", State.QUEUED, True, 1)
+        return [*tx.row("SELECT * FROM t")]
 
     assert await store.write(put) == ["queued", 1, 1.0]
 
