@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-faults lint bench pins
+.PHONY: demo test test-postgres test-faults lint bench pins
 
 demo: .venv/run
 	$(BIN)/assistant demo
 
 test: .venv/dev
 	$(BIN)/pytest -n 4
+
+test-postgres: .venv/dev
+	$(BIN)/pytest -n 4 --database postgres
 
 test-faults: .venv/dev
 	$(BIN)/pytest -n 4 -m slow

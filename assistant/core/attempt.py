@@ -91,11 +91,15 @@ class Attempt:
         async with self._turn:
             self._step += 1
             step, staged, self._staged = self._step, self._staged, []
+            results: list[object] = []
 
             def fenced(tx: Transaction) -> object:
+                if results and inbox.stands_at(tx, self.job, step):
+                    return results[-1]  # that run did commit, and only the answer was lost
                 inbox.advance(tx, self.job, step)
                 for write in staged:
                     write(tx)
-                return work(tx)
+                results.append(work(tx))
+                return results[-1]
 
             return await self.store.insist(fenced)

@@ -9,7 +9,7 @@ from assistant.core.effects import Ambiguous, Done, Failure, NotSent, Outcome, R
 from assistant.core.logs import current_job
 from assistant.core.outbox import Delivery, State
 from assistant.core.pump import Pump
-from assistant.store import Store, Transaction
+from assistant.store import Store, Transaction, Unavailable
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -38,9 +38,12 @@ class Courier(Pump[Delivery]):
     def __init__(self, store: Store, destination: Destination, concurrency: int) -> None:
         super().__init__(store, outbox.topic(destination.name), concurrency)
         self._destination = destination
+        self._draining_since: float | None = None
 
     def claim(self, tx: Transaction, limit: int) -> Sequence[Delivery]:
-        return outbox.claim(tx, self._destination.name, limit)
+        if self.draining:  # other nodes go on answering, so waiting for quiet would never end
+            self._draining_since = self._draining_since or tx.now
+        return outbox.claim(tx, self._destination.name, limit, self._draining_since)
 
     def recover(self, tx: Transaction, before: float) -> None:
         outbox.take_back(tx, self._destination.name, before)
@@ -52,8 +55,15 @@ class Courier(Pump[Delivery]):
         current_job.set(item.job_id)
         if item.state is State.UNKNOWN:
             await self._look(item)
-        elif await self._cleared(item) and await self.store.write(outbox.begin_sending, item):
+        elif await self._cleared(item) and await self._begun(item):
             await self._send(item)
+
+    async def _begun(self, delivery: Delivery) -> bool:
+        try:
+            return await self.store.write(outbox.begin_sending, delivery)
+        except Unavailable:  # the intent may be on record, but we know that nothing has left
+            await self._release(delivery, State.READY, 0, tries=delivery.tries)
+            return False
 
     async def _cleared(self, delivery: Delivery) -> bool:
         # A try that was turned away may have been stored all the same, and a resend may have been

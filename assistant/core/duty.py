@@ -4,7 +4,9 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from assistant.core.inbox import LeaseLost
 from assistant.core.pump import LEASE_SECONDS, Pump, new_lease
 from assistant.store import Store, Transaction
 
@@ -58,7 +60,10 @@ class Duty(Pump[Run]):
 
     async def handle(self, item: Run) -> None:
         try:
-            await self._work()
+            with self.store.fenced(partial(_still_ours, item)):
+                await self._work()
+        except LeaseLost:
+            return
         except Exception:
             log.exception("duty raised", extra={"duty": self._name})
         sql = "UPDATE duties SET lease = NULL, runs = runs + 1 WHERE id = ? AND lease = ?"
@@ -73,11 +78,18 @@ class Duty(Pump[Run]):
 
     def _make_due(self, tx: Transaction, *, again: bool) -> int | None:
         self._create(tx)
-        idle = "" if again else " AND lease IS NULL"
-        tx.execute(f"UPDATE duties SET not_before = 0 WHERE name = ?{idle}", self._name)
+        # Locks the row in either case, so that no run ends before `runs` is read.
+        due = "0" if again else "CASE WHEN lease IS NULL THEN 0 ELSE not_before END"
+        tx.execute(f"UPDATE duties SET not_before = {due} WHERE name = ?", self._name)
         tx.notify(self.topic)
         return self._runs(tx)
 
     def _runs(self, tx: Transaction) -> int | None:
         runs: int | None = tx.value("SELECT runs FROM duties WHERE name = ?", self._name)
         return runs
+
+
+def _still_ours(run: Run, tx: Transaction) -> None:
+    sql = "UPDATE duties SET lease_until = ? WHERE id = ? AND lease = ?"
+    if not tx.changed(sql, tx.now + LEASE_SECONDS, run.id, run.lease):
+        raise LeaseLost

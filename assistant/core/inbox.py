@@ -71,6 +71,7 @@ def use_up(tx: Transaction, submission: Submission, state: State, reason: str) -
 def _insert(
     tx: Transaction, new: Submission, state: State, reason: str, start: float, end: float | None
 ) -> Job | None:
+    tx.lock(f"lane:{new.lane}")  # so that a lane's ids commit in their order
     given = (new.key, new.kind, new.lane, clean(new.text), new.author, new.payload, tx.now)
     job_id = tx.value(
         "INSERT INTO jobs (key, kind, lane, text, author, payload, created_at,"
@@ -120,9 +121,15 @@ def claim(tx: Transaction, kind: str, limit: int) -> list[Job]:
 
 def advance(tx: Transaction, job: Job, step: int) -> None:
     """The fence before each of an attempt's writes: still ours, and not written already."""
-    sql = "UPDATE jobs SET step = ? WHERE id = ? AND lease = ? AND step < ?"
-    if not tx.changed(sql, step, job.id, job.lease, step):
+    sql = "UPDATE jobs SET step = ?, lease_until = ? WHERE id = ? AND lease = ? AND step < ?"
+    if not tx.changed(sql, step, tx.now + LEASE_SECONDS, job.id, job.lease, step):
         raise LeaseLost
+
+
+def stands_at(tx: Transaction, job: Job, step: int) -> bool:
+    """Whether the job is still ours, with that step as its last. Renews the lease if so."""
+    sql = "UPDATE jobs SET lease_until = ? WHERE id = ? AND lease = ? AND step = ?"
+    return tx.changed(sql, tx.now + LEASE_SECONDS, job.id, job.lease, step)
 
 
 def postpone(tx: Transaction, job: Job, seconds: float, reason: str, since: float) -> None:

@@ -93,7 +93,9 @@ def withdraw(tx: Transaction, job_id: int, reason: str) -> int:
     )
 
 
-def claim(tx: Transaction, destination: str, limit: int) -> list[Delivery]:
+def claim(
+    tx: Transaction, destination: str, limit: int, due_by: float | None = None
+) -> list[Delivery]:
     """Leases ready rows that head their lane, and unknown ones that are due for a look."""
     due = tx.rows(
         "SELECT id FROM deliveries AS d"
@@ -102,7 +104,7 @@ def claim(tx: Transaction, destination: str, limit: int) -> list[Delivery]:
         "   WHERE lane = d.lane AND not_before IS NOT NULL AND state <> 'unknown'"
         "   AND (id < d.id OR lease IS NOT NULL)))"
         f" ORDER BY not_before LIMIT ? {tx.skip_locked}",
-        *(tx.now, destination, limit),
+        *(due_by or tx.now, destination, limit),
     )
     if not due:
         return []
@@ -118,8 +120,8 @@ def begin_sending(tx: Transaction, delivery: Delivery) -> bool:
     # Committed before the request leaves: after a crash this row is the only trace of it.
     return tx.changed(
         "UPDATE deliveries SET state = 'delivering', tries = tries + 1, held_since = NULL,"
-        " updated_at = ? WHERE id = ? AND lease = ? AND state = 'ready'",
-        *(tx.now, delivery.id, delivery.lease),
+        " updated_at = ?, lease_until = ? WHERE id = ? AND lease = ? AND state = 'ready'",
+        *(tx.now, tx.now + LEASE_SECONDS, delivery.id, delivery.lease),
     )
 
 

@@ -3,10 +3,11 @@
 import asyncio
 import contextlib
 import logging
+import math
 import secrets
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import ClassVar, Generic, Protocol, TypeVar
 
 from assistant.store import Store, Transaction, Unavailable, marks
@@ -46,6 +47,8 @@ class Pump(ABC, Generic[Item]):
         self._running: dict[asyncio.Task[None], Item] = {}
         self._wake = asyncio.Event()
         self._renew_at = 0.0
+        self._renewed_at = self._back_at = -math.inf
+        self._unsure: list[Item] = []  # claimed in a commit whose outcome was lost
 
     @abstractmethod
     def claim(self, tx: Transaction, limit: int) -> Sequence[Item]: ...
@@ -87,19 +90,36 @@ class Pump(ABC, Generic[Item]):
     async def _tick(self) -> bool:
         self._wake.clear()
         with contextlib.suppress(Unavailable):  # /healthz tells; the next tick tries again
-            if time.monotonic() >= self._renew_at:
+            if self._unsure or time.monotonic() >= self._renew_at:
                 self._renew_at = time.monotonic() + RENEW_SECONDS
                 await self._keep_leases()
             if room := self.room():
-                for item in await self.store.write(self.claim, room):
-                    task = asyncio.create_task(self.handle(item))
-                    task.add_done_callback(self._forget)
-                    self._running[task] = item
+                await self._fill(room)
         return bool(self._running) or not self.draining
+
+    async def _fill(self, room: int) -> None:
+        claims: list[Sequence[Item]] = []
+        try:
+            await self.store.write(lambda tx: claims.append(self.claim(tx, room)))
+        except Unavailable:
+            self._unsure = [item for claim in claims for item in claim]
+            raise
+        self._start(claims[-1])
+
+    def _start(self, items: Iterable[Item]) -> None:
+        for item in items:
+            task = asyncio.create_task(self.handle(item))
+            task.add_done_callback(self._forget)
+            self._running[task] = item
 
     async def _keep_leases(self) -> None:
         running = dict(self._running)
-        held = await self.store.write(self._renew, running.values())
+        held = await self.store.write(self._renew, [*running.values(), *self._unsure])
+        if time.monotonic() - self._renewed_at > LEASE_SECONDS / 2:
+            self._back_at = time.monotonic()
+        self._renewed_at = time.monotonic()
+        self._start(item for item in self._unsure if (item.id, item.lease) in held)
+        self._unsure = []
         for task, item in running.items():
             if (item.id, item.lease) not in held:
                 task.cancel()
@@ -113,8 +133,15 @@ class Pump(ABC, Generic[Item]):
             *(item.id for item in items),
             *leases,
         )
-        self.recover(tx, tx.now)
+        if not (self.store.shared and self._just_back):
+            self.recover(tx, tx.now)
         return {(row[0], row[1]) for row in rows}
+
+    @property
+    def _just_back(self) -> bool:
+        """An outage ends every node's leases. Those that live get some time to renew theirs."""
+        now, half = time.monotonic(), LEASE_SECONDS / 2
+        return now - self._renewed_at > half or now - self._back_at < half
 
     def _check_leases(self) -> None:
         self._renew_at = 0.0

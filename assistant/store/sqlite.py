@@ -140,7 +140,7 @@ class SQLiteStore(Store):
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._waiting.append(Write(lambda tx: work(tx, *args, **kwargs), future))
+        self._waiting.append(Write(self._bound(work, *args, **kwargs), future))
         self._committer = self._committer or asyncio.create_task(self._commit_waiting())
         return await future
 

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, ClassVar, Concatenate, ParamSpec, Protocol, TypeVar
 
 from assistant.errors import Problem
@@ -83,6 +84,9 @@ class Transaction(ABC):
         self.topics.add(topic)
 
 
+_fence: ContextVar[Callable[[Transaction], None]] = ContextVar("fence", default=lambda tx: None)
+
+
 class Store(ABC):
     """An open database. Wake-ups may be missed, so every listener also polls."""
 
@@ -117,6 +121,27 @@ class Store(ABC):
                 return await self.write(work, *args, **kwargs)
             except Unavailable:
                 await asyncio.sleep(0.25)
+
+    @contextmanager
+    def fenced(self, check: Callable[[Transaction], None]) -> Iterator[None]:
+        """Each write that this task makes inside the block runs `check` first, which may raise."""
+        token = _fence.set(check)
+        try:
+            yield
+        finally:
+            _fence.reset(token)
+
+    def _bound(
+        self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> Callable[[Transaction], T]:
+        """The write as a driver runs it."""
+        check = _fence.get()
+
+        def run(tx: Transaction) -> T:
+            check(tx)
+            return work(tx, *args, **kwargs)
+
+        return run
 
     @contextmanager
     def listening(self, topic: str, wake: Callable[[], None]) -> Iterator[None]:

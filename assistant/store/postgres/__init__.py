@@ -42,7 +42,7 @@ class PostgresStore(Store):
     async def write(
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        return await self._write(WRITE, lambda tx: work(tx, *args, **kwargs))
+        return await self._write(WRITE, self._bound(work, *args, **kwargs))
 
     async def read(
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
