@@ -1,7 +1,34 @@
-"""Desk."""
+"""Which desk the assistant uses, and how the built-in one is served by itself."""
 
-from assistant.settings.group import Group
+from collections.abc import Iterator
+
+from pydantic import Field, SecretStr
+
+from assistant.settings.group import Environment, Group, Url
 
 
 class DeskSettings(Group):
     title = "Desk"
+
+    backend_url: Url | None = Field(
+        None, description="The address of a remote desk. Unset: the built-in desk."
+    )
+    backend_token: SecretStr | None = Field(None, description="The remote desk's bearer token.")
+
+    @classmethod
+    def conflicts(cls, env: Environment) -> Iterator[str]:
+        url, token = "ASSISTANT_BACKEND_URL", "ASSISTANT_BACKEND_TOKEN"
+        if (url in env) != (token in env):
+            missing = token if url in env else url
+            yield f"{missing} is not set. A remote desk needs both {url} and {token}."
+
+
+class DeskServerSettings(Group):
+    title = "Desk server"
+
+    desk_token: SecretStr = Field(
+        min_length=24,
+        description="The bearer token of `assistant desk serve`: 24 characters or more.",
+    )
+    desk_host: str = Field("127.0.0.1", description="The address that the desk listens on.")
+    desk_port: int = Field(8100, ge=1, le=65535, description="The port that the desk listens on.")
