@@ -1,0 +1,1 @@
+"""Where requests come from: files, GitHub Issues and Zendesk. All of them are only read."""

@@ -1,0 +1,225 @@
+"""Makes a request of each record, and keeps what the summary should say."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from assistant.core.text import digest
+from assistant.desk.request import Comment, Request
+from assistant.desk.sources import triage
+from assistant.desk.sources.files import statuses, values
+from assistant.desk.sources.files.columns import Layout, plain
+from assistant.desk.sources.files.dates import Dates
+from assistant.desk.sources.files.export import Export, Record
+from assistant.errors import Problem
+
+MAX_ID_CHARACTERS = 200
+MAX_NAMES = 16_384
+
+_DATES = ("created_at", "updated_at", "closed_at")
+_FRESHDESK_STATUSES = {"2": "Open", "3": "Pending", "4": "Resolved", "5": "Closed"}
+_FRESHDESK_PRIORITIES = {"1": "Low", "2": "Medium", "3": "High", "4": "Urgent"}
+
+
+class _Row:
+    """A record's values by their meaning."""
+
+    def __init__(self, record: Record, layout: Layout) -> None:
+        self.record = record
+        self.layout = layout
+        self.known = dict.fromkeys(layout.fields, "")
+        for field, places in layout.fields.items():
+            for place in places if field not in ("labels", "conversation") else ():
+                if text := values.text(record.values[place]):
+                    self.known[field] = text
+                    break
+
+    def get(self, field: str) -> str:
+        return values.unless_nothing(self.known.get(field, ""))
+
+    def each(self, field: str) -> list[Any]:
+        return [self.record.values[i] for i in self.layout.fields.get(field, ())]
+
+    def column(self, field: str) -> str:
+        return self.record.names[self.layout.fields[field][0]] if field in self.known else ""
+
+    def other(self, name: str) -> str:
+        place = self.layout.by_name.get(name)
+        return "" if place is None else values.text(self.record.values[place])
+
+    def count(self, places: tuple[int, ...]) -> int:
+        cells = (self.record.values[place] for place in places)
+        return sum(len(cell) if isinstance(cell, list) else bool(cell) for cell in cells)
+
+    def others(self) -> dict[str, str]:
+        fields: dict[str, str] = {}
+        for place in self.layout.others:
+            if (value := self.record.values[place]) != "" and (text := values.text(value)):
+                name = self.record.names[place] or f"column {place + 1}"
+                fields[name] = f"{fields[name]}, {text}" if name in fields else text
+        return fields
+
+
+class Reading:
+    def __init__(self, export: Export, records: Callable[[Export], Iterator[Record]]) -> None:
+        self._export = export
+        self._records = records
+        options = export.options
+        self._dates = Dates(options.date_order, options.timezone, self._every_date)
+        self._closed = {plain(status) for status in options.closed}
+        self._shape: tuple[str, ...] = ()
+        self._names: dict[str, None] = {}
+        self._statuses: dict[bool, dict[str, None]] = {True: {}, False: {}}
+        self._remarks: Counter[str] = Counter()
+
+    def request(self, record: Record) -> Request | None:
+        """None for a record that is something else."""
+        if record.names != self._shape and len(self._names) < MAX_NAMES:
+            self._shape = record.names
+            self._names |= dict.fromkeys(record.names)
+        layout = self._export.columns.layout(record.names)
+        if not layout.has_text and not layout.fields.keys() >= {"id", "status"}:
+            self._export.columns.check(record.names)
+        try:
+            row = _Row(record, layout)
+            if "pullrequest" in layout.by_name and "/pull/" in row.get("link"):
+                self._remarks["Pull requests left out"] += 1
+            elif row.get("status").lower() == "deleted":
+                self._remarks["Deleted tickets left out"] += 1
+            else:
+                return self._request(row)
+        except Problem as problem:
+            raise Problem(f"{record.place}: {problem}.") from None
+        return None
+
+    def _request(self, row: _Row) -> Request:
+        created, updated, closed = (self._date(row.get(f), row.column(f)) for f in _DATES)
+        status, level, body = row.get("status"), row.get("priority"), row.known.get("body", "")
+        if "frdueby" in row.layout.by_name:  # Freshdesk's API numbers them
+            status = _FRESHDESK_STATUSES.get(status, status)
+            level = _FRESHDESK_PRIORITIES.get(level, level)
+        is_open = self._is_open(status, row, closed)
+        zendesk = "via" in row.layout.by_name  # its tags have spaces between them, never inside
+        separators = r"[,;|\s]" if zendesk else "[,;|\n]"
+        labels = [label for cell in row.each("labels") for label in values.labels(cell, separators)]
+        priority, reasons = triage.priority(row.column("priority"), level, labels)
+
+        messages, unread = self._messages(row)
+        notes = sum(not message.public for message in messages) + row.count(row.layout.internal)
+        files = sum(message.attachments for message in messages) + row.count(row.layout.attachments)
+        if zendesk and messages:  # its first comment is the description, even if that is a note
+            first, *messages = messages
+            body = (body or first.text) if first.public else ""
+        elif zendesk and row.other("ispublic") == "false":
+            body, notes = "", notes + 1
+        conversation = tuple(
+            Comment(message.text, message.author, self._date(message.date, "a comment's date"))
+            for message in messages
+            if message.public and message.text
+        )
+        waits = is_open and not statuses.waits_for_requester(status)
+        title = row.known.get("title") or body.partition("\n")[0][:100] or "(no title)"
+        return Request(
+            key=self._key(row) or self._made_key(title, body, row.get("requester"), created),
+            title=title,
+            body=body,
+            conversation=conversation,
+            status=status,
+            is_open=is_open,
+            requester=row.get("requester"),
+            organisation=row.get("organisation"),
+            assignee=row.get("assignee"),
+            labels=tuple(dict.fromkeys(labels)),
+            priority=priority,
+            priority_reasons=reasons,
+            created_at=created,
+            updated_at=updated,
+            closed_at=None if is_open else closed,
+            waiting_since=_waiting_since(row, created, conversation) if waits else None,
+            link=_link(row.get("link")),
+            fields=row.others(),
+            not_read=triage.not_read(internal_note=notes, comment=unread, attachment=files),
+        )
+
+    def _key(self, row: _Row) -> str:
+        key = row.get("id")
+        if key.isalnum() and len(key) <= MAX_ID_CHARACTERS:
+            return key
+        if len(key) > MAX_ID_CHARACTERS:
+            raise Problem(f"the id is over the limit of {MAX_ID_CHARACTERS} characters")
+        if re.fullmatch(r"\d([.,]\d+)?E\+\d+", key, re.IGNORECASE):
+            raise Problem(f"a spreadsheet has rounded the id to {key}. Import the original export")
+        return re.sub(r"^(\d+)[.,]0$", r"\1", key)
+
+    def _made_key(self, *parts: object) -> str:
+        self._remarks["Without an id, so known by their title, body, requester and date"] += 1
+        return f"R-{digest(*parts)[:12]}"
+
+    def _is_open(self, status: str, row: _Row, closed_at: float | None) -> bool:
+        said = False if self._closed and plain(status) in self._closed else statuses.is_open(status)
+        if said is None:
+            said = statuses.is_open(row.other("statuscategory"))  # Jira's, above a team's own words
+        if said is None:  # open unless shown otherwise: some trackers date even open requests
+            said = not (closed_at and (not status or row.other("resolution")))
+        if status and len(self._statuses[said]) < 30:
+            self._statuses[said][status[:40]] = None
+        return said
+
+    def _messages(self, row: _Row) -> tuple[list[values.Message], int]:
+        """Also how many comments there are that can't be read."""
+        cells = [cell for cell in row.each("conversation") if cell]
+        if len(cells) == 1 and re.fullmatch(r"\d{1,5}", str(cells[0])):
+            return [], int(cells[0])  # GitHub's API gives only their number
+        chosen = "conversation" in self._export.columns.mapping
+        if cells and row.other("projecttype") == "service_desk" and not chosen:
+            self._remarks[
+                "Comments left out, because Jira does not mark the internal ones"
+                " (--map conversation=Comment reads them all)"
+            ] += len(cells)
+            return [], len(cells)
+        return [message for cell in cells for message in values.messages(cell)], 0
+
+    def _date(self, text: str, column: str) -> float | None:
+        if not text or text.lower() in ("true", "false"):  # `closed` may be a flag
+            return None
+        try:
+            return self._dates.seconds(text)
+        except ValueError as error:
+            advice = ". To read another column, or none, use --map" * str(error).endswith("date")
+            raise Problem(f'"{text[:60]}" in {column} {error}{advice}') from None
+
+    def _every_date(self) -> Iterator[str]:
+        for record in self._records(replace(self._export, notes=[])):
+            fields = self._export.columns.layout(record.names).fields
+            yield from (values.text(record.values[i]) for f in _DATES for i in fields.get(f, ()))
+
+    def summary(self) -> Iterator[str]:
+        if not (names := tuple(self._names)):
+            return
+        self._export.columns.check(names)  # in JSON, no one record need have every column
+        fields = self._export.columns.layout(names).fields
+        yield f"Columns: {', '.join(f'{f} ← {names[at[0]]}' for f, at in fields.items())}."
+        if self._statuses[False]:
+            yield f"Counted as closed: {', '.join(self._statuses[False])}."
+        if self._statuses[True]:
+            yield f"Counted as open (change with --closed): {', '.join(self._statuses[True])}."
+        if self._dates.used_zone and not self._export.options.timezone:
+            yield "Times without a zone were read as UTC (change with --timezone)."
+        yield from (f"{remark}: {count:,}." for remark, count in self._remarks.items())
+
+
+def _waiting_since(row: _Row, created: float | None, comments: tuple[Comment, ...]) -> float | None:
+    if not comments:
+        return created
+    # Comments may name their author by an id, where the request has a name.
+    them = {row.get("requester"), row.other("requesterid"), row.other("reporterid")}
+    them |= {values.text(who.get("id")) for who in row.each("requester") if isinstance(who, dict)}
+    turns = [(comment.created_at, comment.author not in them) for comment in comments]
+    return triage.waiting_since([(created, False), *turns])
+
+
+def _link(url: str) -> str:
+    """Zendesk's exports give the API's address, which is of no use to a person."""
+    return url and re.sub(r"/api/v2/tickets/(\d+)\.json$", r"/agent/tickets/\1", url)
