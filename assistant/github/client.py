@@ -1,11 +1,11 @@
 """GitHub's REST API. Reads raise `Failed`; a write gives its outcome and is never repeated."""
 
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import httpx
 
@@ -15,6 +15,8 @@ from assistant.settings.github import GitHubSettings
 
 if TYPE_CHECKING:
     from assistant.github.app import App
+
+T = TypeVar("T")
 
 READ = Effect("github.read", Policy.READ, 60, outcomes.classify)
 WRITE = Effect("github.write", Policy.ONCE, 60, outcomes.classify)
@@ -31,6 +33,7 @@ class Page:
     data: Any  # None if it is as it was at the given ETag
     etag: str | None
     links: Mapping[str, str]  # by relation, such as "next" and "last"
+    limit: int | None = None  # the requests allowed in an hour
 
 
 class GitHub:
@@ -101,10 +104,12 @@ class GitHub:
         async def call() -> Page:
             headers = {"If-None-Match": etag} if etag else {}
             response = await self._as_member(repo, "GET", url, headers, params=query or None)
+            hourly = response.headers.get("x-ratelimit-limit", "")
+            limit = int(hourly) if hourly.isdecimal() else None
             if response.status_code == 304:
-                return Page(None, etag, {})
+                return Page(None, etag, {}, limit)
             links = {str(relation): link["url"] for relation, link in response.links.items()}
-            return Page(response.json(), response.headers.get("etag"), links)
+            return Page(response.json(), response.headers.get("etag"), links, limit)
 
         return unwrap(await READ.perform(call))
 
@@ -153,6 +158,16 @@ class GitHub:
         if failure:
             raise Failed(failure)
         return response
+
+
+async def unless_refused(read: Awaitable[T]) -> T | None:
+    """None for a "no" from GitHub. A read that could not be made still raises."""
+    try:
+        return await read
+    except Failed as error:
+        if isinstance(error.failure, Refused):
+            return None
+        raise
 
 
 def _under(repo: str, path: str) -> str:
