@@ -13,7 +13,7 @@ from aiohttp import web
 from assistant.sandbox.model import API_KEY, Model
 from assistant.sandbox.model.replies import Failure, Raw, Reply, thinking, tool_call
 from assistant.sandbox.process import ServiceProcess
-from assistant.sandbox.serving import HOST, Hold, free_port, serve, until
+from assistant.sandbox.serving import HOST, Hold, SandboxError, free_port, serve, until
 from assistant.sandbox.slack import APP_TOKEN, BOT_TOKEN, Slack
 from assistant.sandbox.slack.events import NO_ANSWER, SIGNING_SECRET, callback, signed_headers
 from assistant.sandbox.slack.said import Said
@@ -62,6 +62,7 @@ __all__ = [
     "Reply",
     "Said",
     "Sandbox",
+    "SandboxError",
     "ServiceProcess",
     "callback",
     "free_port",

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import aiohttp
 
-from assistant.sandbox.serving import HOST, until
+from assistant.sandbox.serving import HOST, SandboxError, until
 
 COMMAND = (sys.executable, "-m", "assistant")
 # Nothing else is inherited, so no real token, database or proxy can reach the child.
@@ -60,7 +60,7 @@ class ServiceProcess:
     def spawn(self) -> None:
         """Start the process without waiting for it to be ready."""
         if self.running:
-            raise RuntimeError("The service is already running.")
+            raise SandboxError("The service is already running.")
         with self.log_path.open("ab") as log:
             self._child = subprocess.Popen(
                 [*COMMAND, "serve"],
@@ -74,7 +74,7 @@ class ServiceProcess:
     async def start(self) -> None:
         async def ready() -> bool:
             if not self.running:
-                raise RuntimeError(f"The service ended while starting:\n{self.log[-4000:]}")
+                raise SandboxError(f"The service ended while starting:\n{self.log[-4000:]}")
             return await self.healthy()
 
         self.spawn()
@@ -130,7 +130,7 @@ class ServiceProcess:
         """What a command prints. Its failure is an error."""
         done = await self.run(*arguments)
         if done.returncode:
-            raise RuntimeError(f"`assistant {' '.join(arguments)}` failed: {done.stderr.strip()}")
+            raise SandboxError(f"`assistant {' '.join(arguments)}` failed: {done.stderr.strip()}")
         return done.stdout
 
     async def json(self, *arguments: str) -> Any:

@@ -16,6 +16,10 @@ HOST = "127.0.0.1"
 PATIENCE = 15.0
 
 
+class SandboxError(RuntimeError):
+    """Something did not start. The message is for a person."""
+
+
 @asynccontextmanager
 async def serve(app: web.Application, port: int = 0) -> AsyncIterator[str]:
     """Serve an app on loopback and give its URL, without a trailing slash."""
@@ -23,7 +27,10 @@ async def serve(app: web.Application, port: int = 0) -> AsyncIterator[str]:
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
     await runner.setup()
     try:
-        await web.TCPSite(runner, HOST, port, backlog=1024).start()
+        try:
+            await web.TCPSite(runner, HOST, port, backlog=1024).start()
+        except OSError as error:
+            raise SandboxError(f"Port {port} can't be used: {error.strerror}.") from None
         yield f"http://{HOST}:{runner.addresses[0][1]}"
     finally:
         await runner.cleanup()

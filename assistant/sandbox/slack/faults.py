@@ -49,11 +49,17 @@ class Faults:
         self._plan(method, Fault(stored=stored, error=error), times, after)
 
     def hold_next(
-        self, method: str = POST, *, stored: bool = False, times: int = 1, after: int = 0
+        self,
+        method: str = POST,
+        *,
+        stored: bool = False,
+        swallowed: bool = False,
+        times: int = 1,
+        after: int = 0,
     ) -> Hold:
-        """The call waits for the release: before it takes effect or, if `stored`, after."""
+        """The call takes effect on release; at once if `stored`, and never if `swallowed`."""
         hold = Hold()
-        self._plan(method, Fault(stored=stored, hold=hold), times, after)
+        self._plan(method, Fault(stored=stored, hang_up=swallowed, hold=hold), times, after)
         return hold
 
     def clear_faults(self) -> None:
