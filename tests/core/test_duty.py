@@ -18,9 +18,10 @@ async def test_two_processes_and_their_callers_share_one_run(store):
     duties = [Duty(store, "refresh", 300, work) for _ in range(2)]
     pumps = [asyncio.create_task(duty.run()) for duty in duties]
     await until(lambda: runs)
+    waiting, read = set(), store.read
+    store.read = lambda work: waiting.add(asyncio.current_task()) or read(work)
     callers = asyncio.gather(*(duty.share() for duty in duties))
-    for _ in range(5):
-        await store.write(lambda tx: None)  # lets the callers' own writes through
+    await until(lambda: len(waiting) == 2)
     gate.set()
     await callers
     assert len(runs) == 1
