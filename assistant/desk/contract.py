@@ -12,9 +12,12 @@ Json: TypeAlias = dict[str, Any]
 MAX_DRAFT = 12_000
 NOT_FOUND = Refused("the desk has no request with that id")
 KEY_REUSED = Refused("that key has already saved a different draft")
+BAD_CURSOR = Refused("that cursor is not one that the desk gave")
+NO_WORDS = Refused("the query has no letters or digits; leave it out to list everything")
 
 ItemId: TypeAlias = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
 DraftText: TypeAlias = Annotated[str, Field(min_length=1, max_length=MAX_DRAFT, pattern=r"\S")]
+Key: TypeAlias = Annotated[str, Field(pattern=r"^[ -~]{1,200}$")]
 Words: TypeAlias = Annotated[str, Field(max_length=300)]
 Moment: TypeAlias = Annotated[
     datetime | None,
@@ -120,6 +123,11 @@ class SavedDraft(Reply):
     id: str
     item_id: str
     version: int
+
+
+class Error(BaseModel):
+    error: str = Field(description="A code in lower case, which the model sees.")
+    message: str = ""
 
 
 class Desk(Protocol):

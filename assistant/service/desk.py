@@ -52,6 +52,14 @@ async def _open_desk(
         async with open_remote(settings.backend_url, token) as remote:
             yield remote
         return
+    async with open_builtin(store, sources, repeat) as builtin:
+        yield builtin
+
+
+@asynccontextmanager
+async def open_builtin(
+    store: Store, sources: Sequence[Source], repeat: Callable[[Duty], None] | None = None
+) -> AsyncIterator[BuiltinDesk]:
     async with aclosing(Refresh(store, sources)) as refresh:
         await refresh.open()
         if repeat and sources:

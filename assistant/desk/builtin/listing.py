@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from assistant.core.effects import Failed, Refused
+from assistant.core.effects import Failed
 from assistant.core.text import clean
 from assistant.desk.builtin import ids, mirror, records, search
 from assistant.desk.builtin.words import Phrase, is_glued, phrases, words
-from assistant.desk.contract import Filters
+from assistant.desk.contract import BAD_CURSOR, NO_WORDS, Filters
 from assistant.store import Transaction, marks
 
 RANKED = 3_000  # of more matches than this, only the ones stored last are ranked
@@ -59,7 +59,7 @@ class _Matches:
 def find(tx: Transaction, filters: Filters, limit: int | None = None) -> Found:
     """`limit` overrides that of the filters, which is bounded for the model's sake."""
     if not re.fullmatch(r"[0-9]{0,12}", filters.cursor):
-        raise Failed(Refused("that cursor is not one that the desk gave"))
+        raise Failed(BAD_CURSOR)
     start, limit = int(filters.cursor or 0), limit or filters.limit
     matches = _matches(tx, filters)
     total = matches.count()
@@ -104,7 +104,7 @@ def _matches(tx: Transaction, filters: Filters) -> _Matches:
 def _needed(filters: Filters) -> list[list[Phrase]]:
     sought = phrases(filters.query)
     if filters.query.strip() and not sought:
-        raise Failed(Refused("the query has no letters or digits; leave it out to list everything"))
+        raise Failed(NO_WORDS)
     groups = [sought] if sought and filters.match == "any" else [[phrase] for phrase in sought]
     # The index narrows a field's filter down, so that few documents need to be opened.
     return groups + [[phrase] for phrase in phrases(filters.field.partition("=")[2])]

@@ -1,7 +1,7 @@
 """The one refresh that the tool, the command and the timer share, across processes."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from assistant.core.duty import Duty
@@ -11,6 +11,7 @@ from assistant.desk.contract import Json
 from assistant.desk.source import Source
 from assistant.store import Store, Transaction
 
+TELL_SECONDS = 5
 COUNTS = ("added", "updated", "removed")
 NOTES = {
     "running": "The refresh is not finished. It goes on in the background.",
@@ -45,12 +46,26 @@ class Refresh:
         self._is_timed = True
         return self._duty
 
+    def start(self) -> None:
+        """Runs the timer from now until `aclose`, unless a service does."""
+        if self.sources and not (self._is_timed or self._pump):
+            self._pump = asyncio.create_task(self._duty.run())
+
     async def share(self, patience: float | None) -> Json:
         """Waits for the refresh that is running, or starts one, and says what it brought."""
-        before, status = await self._store.read(_counts), "no_source"
+        return await self._wait(await self._store.read(_counts), patience)
+
+    async def finish(self, tell: Callable[[Json], None]) -> Json:
+        """As `share`, for however long it takes. Every few seconds it tells how far it has got."""
+        before = await self._store.read(_counts)
+        while (report := await self._wait(before, TELL_SECONDS))["status"] == "running":
+            tell(report)
+        return report
+
+    async def _wait(self, before: Sequence[int], patience: float | None) -> Json:
+        status = "no_source"
         if self.sources:
-            if not (self._is_timed or self._pump):
-                self._pump = asyncio.create_task(self._duty.run())
+            self.start()
             status = "running"
             with suppress(TimeoutError):
                 async with asyncio.timeout(patience):
