@@ -1,0 +1,112 @@
+"""Nodes that lose their database, the answer to a commit, or their lease."""
+
+import asyncio
+
+import pytest
+
+from assistant.core.courier import Courier
+from assistant.core.duty import Duty
+from assistant.core.worker import Worker
+from assistant.sandbox import until
+from assistant.store import facts
+from tests.nodes.work import Pays, Posts, all_ended, reply, submit, table
+
+pytestmark = pytest.mark.usefixtures("short_leases")
+
+ENDED = "SELECT 1 FROM {} WHERE lease_until < date_part('epoch', clock_timestamp())"
+
+
+@pytest.mark.parametrize(
+    "sql", ["SET state = 'running'", "INSERT INTO calls", "SET state = 'billed'"]
+)
+async def test_a_lost_commit_costs_a_job_neither_its_attempt_nor_money(node, run, wire, sql):
+    store, handler = await node(), Pays()
+    await store.write(submit, "x")
+    wire.lose_commit_of(sql)
+    run(Worker(await node(wire.url), handler, 1))
+    await until(lambda: wire.lost_commits)
+    await until(lambda: all_ended(store))
+    assert await table(store, "SELECT state, attempts FROM jobs") == [("completed", 1)]
+    assert await table(store, "SELECT state, usd FROM calls") == [("billed", 0.5)]
+    assert handler.calls == ["x"]
+
+
+@pytest.mark.parametrize("sql", ["SET lease = $1", "SET state = 'delivering'", "reference = "])
+async def test_a_lost_commit_neither_repeats_a_post_nor_makes_it_unknown(node, run, wire, sql):
+    store, posts = await node(), Posts()
+    await store.write(reply, "x")
+    wire.lose_commit_of(sql)
+    run(Courier(await node(wire.url), posts, 1))
+    await until(lambda: wire.lost_commits)
+    settled = "SELECT state FROM deliveries WHERE state NOT IN ('ready', 'delivering')"
+    assert await until(lambda: table(store, settled)) == [("done",)]
+    assert posts.sent == ["x"]
+
+
+async def test_a_node_cut_off_loses_its_job_and_then_writes_nothing(node, run, wire):
+    store, stale, heir = await node(), Pays(), Pays()
+    stale.attempts = heir.attempts = 2
+    stale.answering.clear()
+    await store.write(submit, "x")
+    old = Worker(await node(wire.url), stale, 1)
+    run(old)
+    await until(lambda: stale.running)
+    wire.cut()
+    stale.answering.set()
+    run(Worker(store, heir, 1))
+    await until(lambda: all_ended(store))
+    wire.mend()
+    await until(lambda: old.free_slots)
+    calls = await table(store, "SELECT state, usd FROM calls ORDER BY id")
+    assert calls == [("unknown", 1), ("billed", 0.5)]
+
+
+async def test_a_post_becomes_unknown_when_its_lease_ends_and_not_before(node, run, wire):
+    store, posts = await node(), Posts()
+    posts.answering.clear()
+    await store.write(reply, "x")
+    run(Courier(await node(wire.url), posts, 1))
+    await until(lambda: posts.sent)
+    run(Courier(store, posts, 1))
+    renewed = "SELECT state FROM deliveries WHERE lease_until > updated_at + 2.4 OR lease IS NULL"
+    assert await until(lambda: table(store, renewed)) == [("delivering",)]
+    wire.cut()
+    await until(lambda: table(store, "SELECT 1 FROM deliveries WHERE state = 'unknown'"))
+    assert posts.sent == ["x"]
+
+
+async def test_the_first_node_back_from_an_outage_leaves_live_work_alone(node, run, wire):
+    store, handler = await node(), Pays()
+    handler.answering.clear()
+    await store.write(submit, "x")
+    run(Worker(await node(wire.url), handler, 1))
+    await until(lambda: handler.running)
+    wire.cut()
+    await until(lambda: table(store, ENDED.format("jobs")))
+
+    await store.write(submit, "y")
+    run(Worker(store, handler, 1))
+    await until(lambda: "y" in handler.calls)
+    wire.mend()
+    handler.answering.set()
+    await until(lambda: all_ended(store))
+    assert await table(store, "SELECT state FROM jobs") == [("completed",)] * 2
+
+
+async def test_a_duty_that_lost_its_lease_writes_nothing(node, run, monkeypatch):
+    monkeypatch.setattr("assistant.core.pump.RENEW_SECONDS", 600)  # it has not noticed yet
+    store, taken_over, ended = await node(), asyncio.Event(), asyncio.Event()
+
+    async def work():
+        await taken_over.wait()
+        try:
+            await store.write(facts.put, "cursor", "stale")
+        finally:
+            ended.set()
+
+    run(Duty(store, "refresh", 3600, work))
+    steal = "UPDATE duties SET lease = 'another' WHERE lease IS NOT NULL"
+    await until(lambda: store.write(lambda tx: tx.changed(steal)))
+    taken_over.set()
+    await ended.wait()
+    assert await store.read(facts.get, "cursor") is None
