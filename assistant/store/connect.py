@@ -1,5 +1,6 @@
 """Opens the configured database, with its schema up to date."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
@@ -12,6 +13,8 @@ from assistant.store.transaction import Store, StoreError
 if TYPE_CHECKING:
     from assistant.store.postgres import PostgresStore
 
+MOVED = "moved-to-postgres"  # the file that `assistant db copy` leaves in the data folder
+
 
 def open_store(
     data_dir: Path, database_url: str | None = None
@@ -21,6 +24,12 @@ def open_store(
 
 @asynccontextmanager
 async def open_sqlite(data_dir: Path) -> AsyncIterator[SQLiteStore]:
+    if os.path.exists(data_dir / MOVED):  # noqa: ASYNC240, PTH110 (Path.exists can raise)
+        raise StoreError(
+            f"The database in {data_dir} was copied to PostgreSQL, so using it could send replies"
+            " twice. Set ASSISTANT_DATABASE_URL. If no node has ever run on the copy, you can go"
+            f" back by deleting {data_dir / MOVED}."
+        )
     store = await SQLiteStore.open(data_dir)
     try:
         await store.write(migrate)

@@ -49,7 +49,7 @@ class PostgresStore(Store):
     ) -> T:
         return await self._readers.run(READ, lambda tx: work(tx, *args, **kwargs))
 
-    async def write_patiently(self, work: Callable[[Transaction], T]) -> T:
+    async def write_patiently(self, work: Callable[[PostgresTransaction], T]) -> T:
         """For a migration or a copy, whose statements may take minutes."""
         return await self._write(PATIENT, work)
 
@@ -81,23 +81,26 @@ class PostgresStore(Store):
         with super().listening(topic, wake):
             yield
 
-    async def _write(self, mode: Mode, work: Callable[[Transaction], T]) -> T:
-        def commit(tx: PostgresTransaction) -> tuple[T, set[str], float]:
+    async def _write(self, mode: Mode, work: Callable[[PostgresTransaction], T]) -> T:
+        loop = asyncio.get_running_loop()
+
+        def commit(tx: PostgresTransaction) -> tuple[T, float]:
             result, sent_at = work(tx), time.monotonic()
             # After the commit: inside it, NOTIFY would make all nodes' commits wait for one lock.
             news = sql.quote("\n".join([self._node, *tx.topics])) if tx.topics else None
             tx.execute_text(f"COMMIT; NOTIFY {CHANNEL}, {news}" if news else "COMMIT")
-            return result, tx.topics, sent_at
+            if tx.topics:
+                loop.call_soon_threadsafe(self._announce, tx.topics)
+            return result, sent_at
 
         try:
-            result, topics, sent_at = await self._writers.run(mode, commit)
+            result, sent_at = await self._writers.run(mode, commit)
             # A node that froze here must not wake and act on a lease that has ended since.
             if 0 < mode.statement < time.monotonic() - sent_at:
                 raise Unavailable("PostgreSQL's answer to a commit came too late to act on.")
         except Unavailable:
             self.failed_at = time.monotonic()
             raise
-        self._announce(topics)
         return result
 
     async def _listen(self) -> None:

@@ -27,11 +27,14 @@ def address(url: str) -> str:
     try:
         given = conninfo_to_dict(url)
     except psycopg.ProgrammingError:  # its message may quote the password
+        given = {}
+    # A bare @ or / in a password spills into the host or the database, which errors would quote.
+    if not given or any("@" in str(given.get(part)) for part in ("host", "port", "dbname")):
         raise StoreError(
             "ASSISTANT_DATABASE_URL is not a PostgreSQL URL. Write it as"
             " postgresql://USER:PASSWORD@HOST:5432/DATABASE, with any of @ : / % and spaces in"
             " the password percent-encoded."
-        ) from None
+        )
     return make_conninfo("", **DEFAULTS | given | {"client_encoding": "UTF8"})
 
 
@@ -69,21 +72,21 @@ class PostgresTransaction(Transaction):
 
     def __init__(self, connection: Connection, begin: str, answered: Callable[[], None]) -> None:
         """`begin` ends with a query for the clock. `answered` is called after each statement."""
-        self._cursor = connection.cursor
+        self.cursor = connection.cursor
         self._answered = answered
         self._locks: set[str] = set()
         self.execute_text(begin)
-        self._cursor.nextset()
-        super().__init__(self._cursor.fetchall()[0][0])
+        self.cursor.nextset()
+        super().__init__(self.cursor.fetchall()[0][0])
 
     def rows(self, sql: str, *values: object) -> Sequence[Row]:
         self.execute(sql, *values)
-        return [] if self._cursor.rownumber is None else self._cursor.fetchall()
+        return [] if self.cursor.rownumber is None else self.cursor.fetchall()
 
     def execute(self, sql: str, *values: object) -> int:
-        self._cursor.execute(dialect.with_numbers(sql), [*map(dialect.storable, values)])
+        self.cursor.execute(dialect.with_numbers(sql), [*map(dialect.storable, values)])
         self._answered()
-        return self._cursor.rowcount
+        return self.cursor.rowcount
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         # Not pipelined: no timeout of the server's ends a client that freezes inside a pipeline.
@@ -95,7 +98,7 @@ class PostgresTransaction(Transaction):
 
     def execute_text(self, statements: str) -> None:
         """Several statements in one round trip."""
-        self._cursor.execute(statements, prepare=False)
+        self.cursor.execute(statements, prepare=False)
         self._answered()
 
     def has_table(self, name: str) -> bool:

@@ -15,8 +15,8 @@ from psycopg import errors
 from assistant.store.postgres.connection import Connection, PostgresTransaction
 from assistant.store.transaction import T, Unavailable
 
-# Classes of SQLSTATE: connection, resources, shutdown or cancel, the server's disk; and a standby.
-OUTAGES = ("08", "53", "57", "58", "25006")
+# Classes of SQLSTATE: connection, resources, shutdown or cancel, and the server's disk.
+OUTAGES = ("08", "53", "57", "58")
 CONFLICTS = (errors.DeadlockDetected, errors.LockNotAvailable, errors.SerializationFailure)
 
 
@@ -123,7 +123,7 @@ class Pool:
         except psycopg.Error as error:
             connection = call.connection
             if connection and not connection.database.closed:
-                if not (error.sqlstate or "").startswith(OUTAGES):
+                if not _is_outage(error, call.mode):
                     raise
                 connection.close()  # the next one may reach a new primary
             reason = error.diag.message_primary or str(error).partition("\n")[0]
@@ -155,3 +155,9 @@ class Pool:
                 self._idle.append(connection)
             else:
                 connection.close()
+
+
+def _is_outage(error: psycopg.Error, mode: Mode) -> bool:
+    if isinstance(error, errors.ReadOnlySqlTransaction):  # the primary has become a standby
+        return "READ ONLY" not in mode.isolation
+    return (error.sqlstate or "").startswith(OUTAGES)
