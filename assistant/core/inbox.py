@@ -98,15 +98,16 @@ def count_running(tx: Transaction, kind: str) -> int:
     return count
 
 
-def claim(tx: Transaction, kind: str, limit: int) -> list[Job]:
+def claim(tx: Transaction, kind: str, limit: int, lane: str | None = None) -> list[Job]:
     """Leases due jobs that head their lane. The attempt counts now, so a crash can't loop."""
+    in_lane, lanes = (" AND lane = ?", [lane]) if lane else ("", [])
     due = tx.rows(
         "SELECT id FROM jobs AS j"
         " WHERE kind = ? AND ended_at IS NULL AND state = 'queued' AND not_before <= ?"
         " AND NOT EXISTS (SELECT 1 FROM jobs WHERE lane = j.lane AND ended_at IS NULL"
         "   AND (id < j.id OR state = 'running'))"
-        f" ORDER BY id LIMIT ? {tx.skip_locked}",
-        *(kind, tx.now, limit),
+        f"{in_lane} ORDER BY id LIMIT ? {tx.skip_locked}",
+        *(kind, tx.now, *lanes, limit),
     )
     if not due:
         return []
