@@ -4,12 +4,14 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from assistant.core.text import clean
+
 # Korean glues particles to its words, and Chinese and Japanese have no spaces at all. So these
 # letters are indexed in overlapping pairs, and a word is found anywhere within a longer one.
 _GLUED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3"
 _WORD = re.compile(f"[{_GLUED}]+|[^\\W_{_GLUED}]+")
 _IS_GLUED = re.compile(f"[{_GLUED}]").match
-_ACCENTS = re.compile("[\u0300-\u036f\x00\ud800-\udfff]+")
+_ACCENTS = re.compile("[\u0300-\u036f]+")
 _ASCII_WORDS = bytes(ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128))) * 2
 
 
@@ -23,7 +25,7 @@ class Phrase:
 
 def fold(text: str) -> str:
     """Without differences of case, accent, width or spacing."""
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", clean(text)).casefold())
     return " ".join(unicodedata.normalize("NFC", bare).split())
 
 
