@@ -78,7 +78,7 @@ def _live(env, die_at, pipe):
             pipe.send("ready")
             await asyncio.Event().wait()
 
-    pump.POLL_SECONDS = 0.02
+    pump.POLL_SECONDS, pump.RENEW_SECONDS, pump.LEASE_SECONDS = 0.02, 1.0 if die_at else 0.02, 0.3
     asyncio.run(serve())
 
 
@@ -105,6 +105,12 @@ def is_idle(tx):
     )
 
 
+def _end_leases(tx):
+    """Skips the wait that PostgreSQL needs before a dead node's work is taken over."""
+    for table in ("jobs", "deliveries", "duties") if tx.dialect == "postgres" else ():
+        tx.execute(f"UPDATE {table} SET lease_until = 0 WHERE lease IS NOT NULL")
+
+
 async def crash_once(env, store, point, deliver):
     """Runs `deliver()`, dies at that point, restarts, and waits until all is settled.
 
@@ -121,6 +127,7 @@ async def crash_once(env, store, point, deliver):
         await until(over)
         died_at = pipe.recv() if await asyncio.to_thread(pipe.poll, 0.05) else None
     if died_at:
+        await store.write(_end_leases)
         with victim(env) as pipe:
             assert await asyncio.to_thread(pipe.recv) == "ready"
             assert acknowledged or await deliver()
