@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from functools import lru_cache
 
 _PRIORITY_LABEL = re.compile(
@@ -44,3 +45,7 @@ def not_read(**counts: int) -> tuple[str, ...]:
         for name, count in counts.items()
         if count
     )
+
+
+def seconds(timestamp: str | None) -> float | None:
+    return datetime.fromisoformat(timestamp).timestamp() if timestamp else None
