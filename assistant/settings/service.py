@@ -10,12 +10,15 @@ from assistant.settings.operate import OperateSettings
 from assistant.settings.process import ProcessSettings, StoreSettings
 from assistant.settings.review import ReviewSettings
 from assistant.settings.slack import SlackSettings
+from assistant.settings.sources import McpSettings, SourcesSettings
 
 GROUPS: dict[str, type[Group]] = {
     "slack": SlackSettings,
     "model": ModelSettings,
     "agent": AgentSettings,
     "desk": DeskSettings,
+    "sources": SourcesSettings,
+    "mcp": McpSettings,
     "review": ReviewSettings,
     "process": ProcessSettings,
     "store": StoreSettings,
@@ -28,6 +31,8 @@ class Settings:
     model: ModelSettings
     agent: AgentSettings
     desk: DeskSettings
+    sources: SourcesSettings
+    mcp: McpSettings
     process: ProcessSettings
     store: StoreSettings
     operate: OperateSettings
