@@ -1,5 +1,6 @@
 """`assistant desk import`, `refresh`, `sources` and `drop`."""
 
+import gc
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -63,6 +64,7 @@ async def import_(
     """Import a CSV, TSV, JSON, JSON Lines or xlsx file, whole or not at all."""
     from assistant.desk.sources.files import Options, read_requests
 
+    gc.set_threshold(50_000)  # a batch is freed whole, so searching it for cycles is wasted
     notes: list[str] = []
     async with context.configured_store(create=True) as store:
         with _progress_bar(file) as show:

@@ -59,7 +59,7 @@ def _page(tx: Transaction, filters: Filters) -> Json:
     found = listing.find(tx, filters)
     page = views.caveats(states.sources(tx))
     if found.partly_ranked:
-        page["ranking"] = f"Only the latest {listing.RANKED} matches are ranked. Add a word."
+        page["ranking"] = f"Only the latest {listing.FEW} matches are ranked. Add a word."
     items = [views.summary(stored) for stored in mirror.load(tx, found.numbers)]
     return page | {"total": found.total, "next_cursor": found.next_cursor, "items": items}
 

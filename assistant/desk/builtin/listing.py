@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from assistant.core.effects import Failed
@@ -12,8 +12,7 @@ from assistant.desk.builtin.words import Phrase, is_glued, phrases, words
 from assistant.desk.contract import BAD_CURSOR, NO_WORDS, Filters
 from assistant.store import Transaction, marks
 
-RANKED = 3_000  # of more matches than this, only the ones stored last are ranked
-FEW = 3_000  # sorting this many is quicker than walking an index past all the others
+FEW = 3_000  # of more matches than this, only those stored last are ranked
 ORDERS = {
     "newest": ("created_at", "DESC"),
     "oldest": ("created_at", "ASC"),
@@ -44,15 +43,18 @@ class Found:
 class _Matches:
     tx: Transaction
     clause: str  # FROM and WHERE
-    values: list[object]
+    values: Sequence[object] = ()
+    number: str = "r.number"  # the column that is quickest to walk
+
+    def where(self, condition: str, *values: object) -> "_Matches":
+        clause = f"{self.clause} AND {condition}"
+        return _Matches(self.tx, clause, [*self.values, *values], self.number)
 
     def count(self) -> int:
         return int(self.tx.value(f"SELECT count(*) FROM {self.clause}", *self.values))
 
-    def page(
-        self, order: str, start: int, limit: int, *values: object, also: str = ""
-    ) -> list[int]:
-        sql = f"SELECT r.number FROM {self.clause} {also} ORDER BY {order} LIMIT ? OFFSET ?"
+    def page(self, order: str, start: int, limit: int, *values: object) -> list[int]:
+        sql = f"SELECT r.number FROM {self.clause} ORDER BY {order} LIMIT ? OFFSET ?"
         return [row[0] for row in self.tx.rows(sql, *self.values, *values, limit, start)]
 
 
@@ -62,43 +64,44 @@ def find(tx: Transaction, filters: Filters, limit: int | None = None) -> Found:
         raise Failed(BAD_CURSOR)
     start, limit = int(filters.cursor or 0), limit or filters.limit
     matches = _matches(tx, filters)
-    total = matches.count()
-    ranks = filters.sort == "best" and bool(filters.query.strip())
+    # One pass counts the matches and keeps the last few, which are often all of them.
+    last = matches.page(f"{matches.number} DESC", 0, FEW)
+    earlier = matches.where(f"{matches.number} < {last[-1]}").count() if len(last) == FEW else 0
+    total, ranks = len(last) + earlier, filters.sort == "best" and bool(filters.query.strip())
     if start >= total:
         numbers = []
     elif ranks:
-        numbers = _ranked(matches, filters.query, total, start, limit)
+        numbers = _ranked(matches, filters.query, last[-1], start, limit)
     else:
+        if not earlier:
+            matches = _Matches(tx, f"requests AS r WHERE r.number IN ({marks(last)})", last)
         column, way = ORDERS.get(filters.sort, ORDERS["newest"])
-        order = f"r.{column}{' + 0' if total <= FEW else ''} {way} NULLS LAST, r.number {way}"
-        numbers = matches.page(order, start, limit)
+        numbers = matches.page(f"r.{column} {way} NULLS LAST, r.number {way}", start, limit)
     end = start + len(numbers)
-    return Found(numbers, total, str(end) if end < total else None, ranks and total > RANKED)
+    return Found(numbers, total, str(end) if end < total else None, ranks and earlier > 0)
 
 
-def _ranked(matches: _Matches, query: str, total: int, start: int, limit: int) -> list[int]:
-    """The request that the query names, then the ranked ones, then the rest."""
-    tx, index = matches.tx, search.index(matches.tx)
-    named = ids.resolve(tx, clean(query.strip()))
-    oldest = matches.page(f"{index.number} DESC", RANKED - 1, 1)[0] if total > RANKED else 0
-    is_named = f"r.item_id IN ({marks(named)})"
-    rank = f"CASE WHEN {index.number} >= {oldest} THEN {index.rank} END NULLS LAST"
-    order = f"CASE WHEN {is_named} THEN 0 ELSE 1 END, {rank}, r.number DESC"
-    enough = start + limit <= RANKED and not named
-    also = f"AND {index.number} >= {oldest}" if enough else ""
-    return matches.page(order, start, limit, *named, also=also)
+def _ranked(matches: _Matches, query: str, oldest: int, start: int, limit: int) -> list[int]:
+    """The request that the query names, then those from `oldest` on by rank, then the rest."""
+    named = ids.resolve(matches.tx, clean(query.strip()))
+    is_ranked = f"{matches.number} >= {oldest}"
+    if start + limit <= FEW and not named:
+        matches = matches.where(is_ranked)
+    order = (
+        f"CASE WHEN r.item_id IN ({marks(named)}) THEN 0 ELSE 1 END,"
+        f" CASE WHEN {is_ranked} THEN {search.index(matches.tx).rank} END NULLS LAST, r.number DESC"
+    )
+    return matches.page(order, start, limit, *named)
 
 
 def _matches(tx: Transaction, filters: Filters) -> _Matches:
-    clause = f"requests AS r WHERE {mirror.visible(tx)}"
-    values: list[object] = []
+    matches = _Matches(tx, "requests AS r WHERE 1 = 1")
     if needed := _needed(filters):
         index = search.index(tx)
-        clause, values = f"{index.joined} AND {mirror.visible(tx)}", [index.query(needed)]
+        matches = _Matches(tx, index.joined, [index.query(needed)], index.number)
     for condition, value in _conditions(filters):
-        clause += f" AND {condition}"
-        values.append(value)
-    return _Matches(tx, clause, values)
+        matches = matches.where(condition, value)
+    return matches.where(mirror.visible(tx))
 
 
 def _needed(filters: Filters) -> list[list[Phrase]]:

@@ -12,8 +12,8 @@ from assistant.core.text import clean
 from assistant.desk.builtin.words import fold, indexed, words
 from assistant.desk.request import Comment, Request
 
-BATCH_ROWS = 500
-BATCH_CHARACTERS = 400_000
+BATCH_ROWS = 1000
+BATCH_CHARACTERS = 700_000
 NAME_LENGTH = 200  # what is compared of a status, a label or a person
 URGENCIES = (
     "p0 urgent highest blocker critical immediate 긴급",
@@ -76,10 +76,10 @@ def record(request: Request) -> Record:
         r.waiting_since if r.is_open else None,
         hashlib.sha256(document).hexdigest()[:16],
     )
-    said = (comment.text for comment in r.conversation)
+    said = [comment.text for comment in r.conversation]
     rest = [*r.labels, r.requester, r.organisation, r.link, *r.fields.values(), r.body, *said]
     title = indexed(f"{r.key} {r.title}")
-    return Record(r, document.decode(), columns, title, " ".join(map(indexed, rest)))
+    return Record(r, document.decode(), columns, title, indexed(" ".join(rest)))
 
 
 def batches(requests: Iterable[Request]) -> Iterator[list[Record]]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 
 from assistant.core.text import clean
 
@@ -12,7 +13,8 @@ _GLUED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3"
 _WORD = re.compile(f"[{_GLUED}]+|[^\\W_{_GLUED}]+")
 _IS_GLUED = re.compile(f"[{_GLUED}]").match
 _ACCENTS = re.compile("[\u0300-\u036f]+")
-_ASCII_WORDS = bytes(ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128))) * 2
+# Lowers ASCII letters, blanks the rest of ASCII, and leaves the bytes of other characters alone.
+_ROUGH = bytes(b if b > 127 or chr(b).isalnum() else ord(" ") for b in range(256)).lower()
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def fold(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(fold(text))
+    return _rough(text).split() if text.isascii() else _WORD.findall(fold(text))
 
 
 def is_glued(word: str) -> bool:
@@ -39,9 +41,10 @@ def is_glued(word: str) -> bool:
 
 def indexed(text: str) -> str:
     """The words to index, with spaces between them."""
-    if text.isascii():  # the same words, many times faster
-        return text.encode().translate(_ASCII_WORDS).decode()
-    return " ".join([_pairs(word) if _IS_GLUED(word) else word for word in words(text)])
+    rough = _rough(text)  # all that ASCII needs, and many times faster than the rest
+    if rough.isascii():
+        return rough
+    return " ".join([part if part.isascii() else _refined(part) for part in rough.split()])
 
 
 def phrases(query: str) -> list[Phrase]:
@@ -54,6 +57,15 @@ def phrases(query: str) -> list[Phrase]:
                 parts.pop()  # the lone last letter would demand that the word ends here
             found.append(Phrase(tuple(parts), is_glued(last) and len(last) == 1))
     return list(dict.fromkeys(found))
+
+
+def _rough(text: str) -> str:
+    return text.encode(errors="replace").translate(_ROUGH).decode()
+
+
+@lru_cache(20_000)
+def _refined(part: str) -> str:
+    return " ".join(_pairs(word) if is_glued(word) else word for word in words(part))
 
 
 def _pairs(word: str) -> str:

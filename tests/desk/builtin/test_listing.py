@@ -117,7 +117,7 @@ async def test_each_filter_and_sort_works(fill, found):
 
 
 async def test_the_pages_of_a_wide_search_hold_each_match_once(fill, builtin, monkeypatch):
-    monkeypatch.setattr(listing, "RANKED", 5)
+    monkeypatch.setattr(listing, "FEW", 5)
     await fill(*(Request(f"r{n}", "x", "late " * (1 + n % 4)) for n in range(14)))
     seen, cursor = [], ""
     while cursor is not None:
@@ -125,6 +125,8 @@ async def test_the_pages_of_a_wide_search_hold_each_match_once(fill, builtin, mo
         assert (page["total"], "ranking" in page) == (14, True)
         seen, cursor = seen + [item["id"] for item in page["items"]], page["next_cursor"]
     assert sorted(seen) == sorted(f"r{n}" for n in range(14))
+    page = await builtin.requests(Filters(query="late", sort="oldest", limit=1))
+    assert (page["total"], page["items"][0]["id"]) == (14, "r0")
 
 
 async def test_the_index_can_be_rebuilt(fill, found, store):
