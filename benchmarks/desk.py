@@ -25,8 +25,8 @@ from assistant.sandbox.process import COMMAND
 from assistant.service.desk import open_builtin
 from assistant.store.connect import open_store
 
-COMMON = ["the", "order", "refund", "login", "invoice", "account", "error", "payment", "shipping", "password", "export"]
-KOREAN = ["배포를", "환불이", "로그인", "결제가", "오류", "주문을", "배송", "문의드립니다", "확인", "부탁드립니다"]
+COMMON = "the order refund login invoice account error payment shipping password export"
+KOREAN = "배포를 환불이 로그인 결제가 오류 주문을 배송 문의드립니다 확인 부탁드립니다"
 LOOK_UPS = {
     "list": Filters(),
     "list_mine": Filters(assignee="Agent 7", state="open"),
@@ -64,7 +64,7 @@ async def measure(size: int) -> dict[str, float]:
 def write_requests(file: Path, size: int) -> None:
     """About 60 words each, as unevenly frequent as in a real language. One in ten is Korean."""
     dice, start = random.Random(0), datetime(2024, 1, 1, tzinfo=UTC)
-    english = [*COMMON, *(f"w{n}" for n in range(30_000))]
+    english = [*COMMON.split(), *(f"w{n}" for n in range(30_000))]
     weights = list(itertools.accumulate(1 / rank for rank in range(1, len(english) + 1)))
     columns = "ID Subject Description Status Requester Organization Assignee Tags Priority"
     with file.open("w", encoding="utf-8", newline="") as out:
@@ -73,7 +73,7 @@ def write_requests(file: Path, size: int) -> None:
         for n in range(size):
             words = dice.choices(english, cum_weights=weights, k=60)
             if n % 10 == 0:
-                words[::2] = dice.choices(KOREAN, k=30)
+                words[::2] = dice.choices(KOREAN.split(), k=30)
             status = dice.choices(["Open", "Pending", "Solved"], [2, 1, 7])[0]
             created = (start + timedelta(days=1000 * n / size)).isoformat(timespec="seconds")
             writer.writerow(

@@ -91,8 +91,14 @@ async def import_(
 async def refresh(as_json: bool) -> None:
     """Read what is new in GitHub and Zendesk. Joins a refresh that is already running."""
     from assistant.service.desk import open_builtin
+    from assistant.service.sources import open_sources
+    from assistant.settings.sources import SourcesSettings
 
-    async with context.configured_store(create=True) as store, open_builtin(store, ()) as desk:
+    async with (
+        open_sources(SourcesSettings.load(environment())) as opened,
+        context.configured_store(create=bool(opened)) as store,
+        open_builtin(store, opened) as desk,
+    ):
         report = await desk.refresher.finish(_tell_coverage)
     if as_json:
         print_json(report)

@@ -1,11 +1,10 @@
 """The assistant and its desk."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
 from assistant.core.colleague import Colleague
 from assistant.core.duty import Duty
-from assistant.core.tools import Tool
 from assistant.desk.agent import colleague
 from assistant.desk.builtin.desk import BuiltinDesk
 from assistant.desk.builtin.refresh import Refresh
@@ -14,46 +13,41 @@ from assistant.desk.remote import open_remote
 from assistant.desk.source import Source
 from assistant.service.agent import extras
 from assistant.service.parts import Parts
+from assistant.service.sources import open_sources, open_tools
 from assistant.settings.desk import DeskSettings
 from assistant.settings.model import AgentSettings
+from assistant.settings.sources import McpSettings, SourcesSettings
 from assistant.store import Store
 
 
 async def attach(parts: Parts) -> Colleague:
-    settings = parts.settings
+    s = parts.settings
     return await parts.resources.enter_async_context(
-        open_colleague(parts.store, settings.desk, settings.agent, repeat=parts.repeat)
+        open_colleague(parts.store, s.desk, s.agent, s.sources, s.mcp, parts.repeat)
     )
 
 
 @asynccontextmanager
 async def open_colleague(
     store: Store,
-    desk: DeskSettings,
+    settings: DeskSettings,
     agent: AgentSettings,
-    sources: Sequence[Source] = (),
-    mounted: Callable[[], Sequence[Tool]] = tuple,
+    sources: SourcesSettings | None = None,
+    mcp: McpSettings | None = None,
     repeat: Callable[[Duty], None] | None = None,
 ) -> AsyncIterator[Colleague]:
     """Without `repeat`, sources are read only when the assistant asks for it."""
-    async with _open_desk(store, desk, sources, repeat) as opened:
-        yield colleague(opened, agent, *extras(agent), mounted)
-
-
-@asynccontextmanager
-async def _open_desk(
-    store: Store,
-    settings: DeskSettings,
-    sources: Sequence[Source],
-    repeat: Callable[[Duty], None] | None,
-) -> AsyncIterator[Desk]:
-    if settings.backend_url and settings.backend_token:
-        token = settings.backend_token.get_secret_value()
-        async with open_remote(settings.backend_url, token) as remote:
-            yield remote
-        return
-    async with open_builtin(store, sources, repeat) as builtin:
-        yield builtin
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        desk: Desk
+        if settings.backend_url and settings.backend_token:
+            token = settings.backend_token.get_secret_value()
+            desk = await enter(open_remote(settings.backend_url, token))
+        else:
+            opened = await enter(open_sources(sources)) if sources else ()
+            desk = await enter(open_builtin(store, opened, repeat))
+        mounted = await enter(open_tools(mcp)) if mcp else tuple
+        yield colleague(desk, agent, *extras(agent), mounted)
 
 
 @asynccontextmanager

@@ -11,9 +11,11 @@ from assistant.desk.builtin import owner
 from assistant.desk.server import application
 from assistant.service.desk import open_builtin
 from assistant.service.http import listening
+from assistant.service.sources import open_sources
 from assistant.settings import Environment
 from assistant.settings.desk import DeskServerSettings
 from assistant.settings.process import ProcessSettings, StoreSettings
+from assistant.settings.sources import SourcesSettings
 from assistant.store.connect import open_store
 
 log = logging.getLogger(__name__)
@@ -34,7 +36,8 @@ async def running(env: Environment) -> AsyncIterator[None]:
     settings, storage = DeskServerSettings.load(env), StoreSettings.load(env)
     async with (
         open_store(storage.data_dir, storage.url) as store,
-        open_builtin(store, ()) as desk,
+        open_sources(SourcesSettings.load(env)) as sources,
+        open_builtin(store, sources) as desk,
     ):
         await store.write(owner.create)
         desk.refresher.start()
