@@ -1,0 +1,1 @@
+"""The pull-request reviewer: snapshots, what the model reads, its limits, and the report."""

@@ -1,0 +1,178 @@
+"""One job of the reviewer: all that is free first, then at most one paid run."""
+
+import asyncio
+import math
+from collections.abc import Collection
+from functools import partial
+
+from assistant.core import budget
+from assistant.core.attempt import Attempt, Fail, Wait, Why
+from assistant.core.effects import Failed, NotSent
+from assistant.core.inbox import Job
+from assistant.core.model import Model
+from assistant.core.text import digest
+from assistant.core.worker import Handler
+from assistant.github import outcomes, posts, pulls
+from assistant.github.client import GitHub
+from assistant.github.posts import Post
+from assistant.github.pulls import Pull
+from assistant.github.tree import Tree
+from assistant.review import prompt, snapshots, wakes
+from assistant.review.conclusion import conclude
+from assistant.review.material import gather
+from assistant.review.paths import Paths
+from assistant.review.reading import Reading
+from assistant.review.reasons import Reason
+from assistant.review.records import State
+from assistant.review.render import render
+from assistant.review.snapshots import Snapshot
+from assistant.review.wakes import Cause, Wake
+from assistant.settings.review import ReviewerSettings
+from assistant.store import Transaction
+
+PREPARING_SECONDS = 180
+CLOSING_SECONDS = 10
+PATIENCE = 7 * budget.DAY  # with GitHub or the model out of reach
+CAP_CHECK_SECONDS = 900
+
+
+class Skip(Exception):
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason
+
+
+class Reviewer(Handler):
+    kind = wakes.KIND
+    attempts = 5  # only one can pay; the others are for a crash before that
+    seconds = 420
+    at_once = 1
+
+    def __init__(
+        self,
+        github: GitHub,
+        model: Model,
+        settings: ReviewerSettings,
+        repos: Collection[str],
+        debounce: float = 0,
+    ) -> None:
+        self._github = github
+        self._model = model
+        self._settings = settings
+        self._repos = repos
+        self._debounce = debounce
+        self._paths = Paths(settings.review_exclude)
+        self._policy = digest(prompt.INSTRUCTIONS, model.name, sorted(settings.review_exclude))[:16]
+
+    async def run(self, attempt: Attempt) -> str:
+        job, wake = attempt.job, Wake.of(attempt.job)
+        paid = await attempt.store.read(budget.chosen_model, job.id)
+        if paid or (wake.cause == Cause.TERMINAL and job.attempts > 1):
+            raise Fail(Why.INTERRUPTED)
+        try:
+            return await self._review(attempt, wake)
+        except Skip as skip:
+            attempt.stage(
+                partial(snapshots.record, job=job, state=State.SKIPPED, reason=skip.reason)
+            )
+            return ""
+        except (Failed, Fail, Wait) as error:
+            await attempt.commit()  # the ledger must have the last call's outcome
+            paid = await attempt.store.read(budget.chosen_model, job.id)
+            setback = _before_paying(error)
+            if isinstance(setback, Wait) and (paid or wake.cause == Cause.TERMINAL):
+                setback = Fail(setback.reason)
+            raise setback from None
+
+    def on_failure(self, tx: Transaction, job: Job, failure: Fail) -> None:
+        state = State.UNKNOWN if budget.chosen_model(tx, job.id) else State.FAILED
+        snapshots.record(tx, job, state, failure.reason)
+
+    async def _review(self, attempt: Attempt, wake: Wake) -> str:
+        job, store, github = attempt.job, attempt.store, self._github
+        async with asyncio.timeout(PREPARING_SECONDS):
+            pull, snapshot = await self._admit(attempt, wake)
+            markers = (await posts.ours(github, wake.repo, wake.number)).values()
+            if any(marker.covers(snapshot.key, again=wake.again) for marker in markers):
+                raise Skip(Reason.REVIEWED)
+            earlier = await store.read(snapshots.last_posted, snapshot)
+            material = await gather(github, wake.repo, pull, self._paths, earlier)
+            if not material.selection.parts:
+                raise Skip(Reason.NOTHING_TO_READ)
+            head = Tree(github, wake.repo, snapshot.head)
+            reading = Reading(attempt, self._model, self._settings, material, head, self._paths)
+            await reading.measure()
+            if (await self._reviewable(wake)).commits != pull.commits:
+                raise Wait(Reason.MOVED, PATIENCE, self._debounce)
+        last_id = await store.read(snapshots.last_finding_id, snapshot)
+
+        result = await reading.run(self.seconds - attempt.seconds - CLOSING_SECONDS)
+
+        report = conclude(material, result, last_id)
+        commented = {sign for marker in markers for sign in marker.inline}
+        page = render(report, material.patches, commented)
+        address = Post(
+            *(wake.repo, wake.number, snapshot.head, pull.html_url, snapshot.key),
+            *(not report.failure, wake.again, page.comments, page.fingerprints),
+        ).address
+        state = State.INCOMPLETE if report.failure else State.COMPLETED
+        attempt.stage(lambda tx: snapshots.record(tx, job, state, report.failure, report, address))
+        if wake.post:
+            attempt.stage(lambda tx: snapshots.queue_post(tx, job, address, page.body))
+        return page.body
+
+    async def _admit(self, attempt: Attempt, wake: Wake) -> tuple[Pull, Snapshot]:
+        job, store = attempt.job, attempt.store
+        if wake.repo not in self._repos:
+            raise Skip(Reason.NOT_ALLOWED)
+        if await store.read(wakes.is_superseded, job):
+            raise Skip(Reason.SUPERSEDED)
+        if await store.read(budget.halted_since):
+            raise Fail(Why.BILLING_HALT)
+        pull = await self._reviewable(wake)
+        snapshot = Snapshot(wake.repo, wake.number, *pull.commits, self._policy)
+        attempt.stage(lambda tx: snapshots.pin(tx, job, snapshot, pull))
+        if not await self._is_wanted(wake, pull):
+            raise Skip(Reason.NO_WRITE_ACCESS)
+        if reason := await store.read(snapshots.used_up, snapshot, again=wake.again):
+            if wake.post:
+                attempt.stage(lambda tx: snapshots.post_if_unsent(tx, job, snapshot))
+            raise Skip(reason)
+        return pull, snapshot
+
+    async def _reviewable(self, wake: Wake) -> Pull:
+        pull = await pulls.read(self._github, wake.repo, wake.number)
+        if pull.state != "open":
+            raise Skip(Reason.CLOSED)
+        if pull.draft:
+            raise Skip(Reason.DRAFT)
+        return pull
+
+    async def _is_wanted(self, wake: Wake, pull: Pull) -> bool:
+        """By an operator, or by somebody with write access."""
+        if wake.cause in (Cause.RETRY, Cause.TERMINAL):
+            return True
+        login = wake.asked_by or (pull.user.login if pull.user else "")
+        if pull.user and login == pull.user.login and pull.author_association == "OWNER":
+            return True
+        allowed = await pulls.may_write(self._github, wake.repo, login) if login else False
+        if allowed is None and wake.cause == Cause.PUSH:
+            # GitHub won't say, but only a writer can have pushed to the repository itself.
+            is_insider = pull.author_association in ("MEMBER", "COLLABORATOR")
+            return is_insider and pull.head.repo is not None and pull.head.repo == pull.base.repo
+        return bool(allowed)
+
+
+def _before_paying(error: Failed | Fail | Wait) -> Fail | Wait:
+    """While nothing is paid, whatever may pass is waited for."""
+    match error:
+        case Failed(failure=NotSent() as failure):
+            return Wait(outcomes.explain(failure), PATIENCE, failure.retry_after)
+        case Failed():
+            return Fail(outcomes.explain(error.failure))
+        case Fail(reason=Why.BILLING_HALT):
+            return Wait(error.reason, math.inf)
+        case Fail(reason=Why.DAILY_BUDGET):
+            return Wait(error.reason, math.inf, CAP_CHECK_SECONDS)
+        case Wait():
+            return Wait(error.reason, max(error.patience, PATIENCE), error.seconds)
+    return error

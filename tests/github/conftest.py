@@ -1,0 +1,1 @@
+from tests.review.conftest import client, github  # noqa: F401
