@@ -17,6 +17,7 @@ from assistant.service.desk import open_colleague
 from assistant.settings import environment
 from assistant.settings.desk import DeskSettings
 from assistant.settings.model import AgentSettings
+from assistant.settings.sources import McpSettings, SourcesSettings
 from assistant.slack.notices import language_of, say
 
 
@@ -28,9 +29,11 @@ async def ask(question: tuple[str, ...], conversation: str | None) -> None:
     """Ask the assistant from the terminal, whether or not the service runs."""
     logging.basicConfig(handlers=[logging.NullHandler()])
     env, text, asker = environment(), " ".join(question), context.operator()
+    groups = DeskSettings.load(env), AgentSettings.load(env)
+    outside = SourcesSettings.load(env), McpSettings.load(env)
     async with (
         open_runtime(env) as runtime,
-        open_colleague(runtime.store, DeskSettings.load(env), AgentSettings.load(env)) as colleague,
+        open_colleague(runtime.store, *groups, *outside) as colleague,
     ):
         if not isinstance(desk := await colleague.access(), Done):
             raise Problem(f"The desk gives no access ({desk.reason}). Try `assistant doctor`.")

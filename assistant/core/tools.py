@@ -47,7 +47,7 @@ class Call:
         return from_json(value)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tool:
     name: str
     description: str

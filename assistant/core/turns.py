@@ -5,6 +5,7 @@ import json
 import logging
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 from assistant.core import budget, history
 from assistant.core.agent import Agent, Plan
@@ -13,6 +14,7 @@ from assistant.core.budget import PATIENCE, Reservation
 from assistant.core.effects import Ambiguous, Done, NotSent, Outcome, Refused
 from assistant.core.model import Model, Request, Trouble, worst_case
 from assistant.core.text import digest, estimate_tokens
+from assistant.core.tools import Tool
 from assistant.core.transcript import Cut, Entry, Stop, Transcript, Turn
 
 log = logging.getLogger(__name__)
@@ -36,12 +38,10 @@ class Turns:
         self._chosen: str | None = None
 
     async def take(self, plan: Plan) -> Turn:
-        mounted = [(tool.name, tool.description, tool.schema) for tool in self._agent.tools]
-        preamble = plan.instructions + json.dumps(mounted)
-        prefix = digest(preamble)[:16]
+        prefix, preamble = _preamble(plan.instructions, *self._agent.tools)
         while True:
             shown = history.visible(self._transcript.entries, prefix)
-            tokens = history.prompt_tokens(shown, estimate_tokens(preamble))
+            tokens = history.prompt_tokens(shown, preamble)
             if tokens > (self._agent.compact_at or math.inf):
                 self._shorten(shown)
                 continue
@@ -149,6 +149,14 @@ class Turns:
     def _leave_out_question(self) -> None:
         """Whatever in it caused the failure would fail every later question in the thread too."""
         self._transcript.append(Cut("failed", drop_jobs=(self._attempt.job.id,)))
+
+
+@lru_cache(maxsize=64)
+def _preamble(instructions: str, *tools: Tool) -> tuple[str, int]:
+    """The hash and the tokens of what comes before the history."""
+    mounted = [(tool.name, tool.description, tool.schema) for tool in tools]
+    text = instructions + json.dumps(mounted, ensure_ascii=False)
+    return digest(text)[:16], estimate_tokens(text)
 
 
 def _decided(turn: Turn, plan: Plan, prefix: str, wanted: str) -> Turn:

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import Any, TypeAlias
 
 import anthropic
+from pydantic_core import to_json
 
 from assistant.core.budget import Usage
 from assistant.core.effects import Effect, Outcome, Policy
@@ -43,7 +44,7 @@ class Claude:
         async def call() -> Turn:
             events = await self._client.post(
                 "/v1/messages",
-                body=body(request),
+                **self._encoded(body(request)),
                 cast_to=object,
                 stream=True,
                 stream_cls=anthropic.AsyncStream[object],
@@ -65,6 +66,11 @@ class Claude:
             return (await self._client.messages.count_tokens(**fields)).input_tokens
 
         return await COUNT_TOKENS.perform(call)
+
+    def _encoded(self, fields: dict[str, Any]) -> dict[str, Any]:
+        # Bytes spare the SDK a copy of the whole history. A cloud's client has to rewrite the body.
+        direct = isinstance(self._client, anthropic.AsyncAnthropic)
+        return {"content": to_json(fields)} if direct else {"body": fields}
 
 
 @asynccontextmanager

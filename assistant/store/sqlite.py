@@ -193,7 +193,7 @@ class SQLiteStore(Store):
             batch, self._waiting = self._waiting, []
             try:
                 async with self._exclusive():
-                    self._announce(await self._commit(batch))
+                    await self._commit(batch)
             except Exception as error:
                 self.failed_at = time.monotonic()
                 for write in batch:
@@ -207,22 +207,19 @@ class SQLiteStore(Store):
                     write.future.set_result(write.result)
         self._committer = None
 
-    async def _commit(self, batch: list[Write]) -> set[str]:
+    async def _commit(self, batch: list[Write]) -> None:
         database = self._writer.database
         changes = database.total_changes
-        tx = SQLiteTransaction(database)
         try:
             database.execute("BEGIN IMMEDIATE")
-            for write in batch:
-                database.execute("SAVEPOINT work")
-                try:
-                    write.result = write.work(tx)
-                except Exception as error:
-                    if _is_outage(error):
-                        raise
-                    write.error = error
-                    database.execute("ROLLBACK TO work")
-                database.execute("RELEASE work")
+            if topics := _apply(database, batch):
+                # Those who are woken get into this commit too: a job is claimed in the commit
+                # that accepts it, and a delivery in the one that queues it.
+                self._announce(topics)
+                await asyncio.sleep(0)
+                latecomers, self._waiting = self._waiting, []
+                batch += latecomers
+                self._announce(_apply(database, latecomers))
             if database.total_changes == changes:
                 database.commit()  # nothing to wait for
             else:
@@ -230,10 +227,24 @@ class SQLiteStore(Store):
         except Exception:
             database.rollback()
             raise
-        return tx.topics
 
     def _explain(self, error: Exception) -> Exception:
         return Unavailable(f"Can't use {self.path}: {error}.") if _is_outage(error) else error
+
+
+def _apply(database: sqlite3.Connection, writes: list[Write]) -> set[str]:
+    tx = SQLiteTransaction(database)
+    for write in writes:
+        database.execute("SAVEPOINT work")
+        try:
+            write.result = write.work(tx)
+        except Exception as error:
+            if _is_outage(error):
+                raise
+            write.error = error
+            database.execute("ROLLBACK TO work")
+        database.execute("RELEASE work")
+    return tx.topics
 
 
 def _is_outage(error: Exception) -> bool:

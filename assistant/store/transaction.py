@@ -80,7 +80,7 @@ class Transaction(ABC):
         return self.execute(sql, *values) > 0
 
     def notify(self, topic: str) -> None:
-        """Wakes the topic's listeners once this transaction has committed."""
+        """Wakes the topic's listeners. A write that they then make comes after this one."""
         self.topics.add(topic)
 
 

@@ -32,7 +32,7 @@ async def test_a_cancelled_write_is_never_half_done(store):
     assert await store.read(lambda tx: tx.value("SELECT count(*) FROM facts")) % 2 == 0
 
 
-async def test_listeners_wake_after_the_commit(store):
+async def test_a_woken_listeners_write_sees_the_news(store):
     def announce(tx):
         facts.put(tx, "news", "yes")
         tx.notify("topic")
@@ -41,7 +41,7 @@ async def test_listeners_wake_after_the_commit(store):
     with store.listening("topic", woken.set):
         writing = asyncio.create_task(store.write(announce))
         await woken.wait()
-        assert await store.read(facts.get, "news") == "yes"
+        assert await store.write(facts.get, "news") == "yes"
         await writing
 
 
