@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Protocol, TypeAlias
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from assistant.core.effects import Refused
 
@@ -21,6 +21,8 @@ Key: TypeAlias = Annotated[str, Field(pattern=r"^[ -~]{1,200}$")]
 Words: TypeAlias = Annotated[str, Field(max_length=300)]
 Moment: TypeAlias = Annotated[
     datetime | None,
+    # Left to pydantic, "2026" would be a second in 1970.
+    BeforeValidator(lambda given: datetime.fromisoformat(str(given)) if given else None),
     AfterValidator(lambda at: at and at.replace(tzinfo=at.tzinfo or UTC)),
     WithJsonSchema({"type": "string"}),
 ]

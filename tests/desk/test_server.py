@@ -70,7 +70,7 @@ async def test_a_new_owner_is_a_new_desk_and_a_revoked_one_is_a_no(remote, cli):
 
 
 async def test_bad_input_gets_a_4xx(call):
-    for query in ("limit=0", "colour=red", "created_after=soon", "field=plan", "cursor=-1"):
+    for query in ("limit=0", "colour=red", "created_after=2026", "field=plan", "cursor=-1"):
         assert await call("get", f"/v1/requests?{query}") == 400
     assert await call("get", "/v1/requests?query=a%00b&label=%00&field=a%00=b") == 200
     assert await call("get", "/v1/requests/a%00b") == 400

@@ -21,7 +21,7 @@ class Draft:
 
 
 def save(tx: Transaction, key: str, item_id: str, body_md: str) -> Draft:
-    tx.lock("drafts")
+    tx.lock("desk")
     body_md = clean(body_md)
     if earlier := _select(tx, "d.key = ?", key):
         if (earlier[0].item_id, earlier[0].body_md) != (item_id, body_md):

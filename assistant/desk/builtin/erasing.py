@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import dataclass
 
 from assistant.desk.builtin import ids, mirror, search
-from assistant.desk.builtin.sync import PAUSE_SECONDS
 from assistant.store import Store, Transaction
 
 
@@ -17,7 +16,6 @@ class Erased:
 def erase(tx: Transaction, given: str) -> Erased:
     """Takes the id or the source's own. `scrub` must follow."""
     tx.lock("desk")
-    tx.lock("drafts")
     item_id = ids.resolve_one(tx, given)
     rows = tx.rows("SELECT number FROM requests WHERE item_id = ?", item_id)
     mirror.delete(tx, [row[0] for row in rows])
@@ -28,4 +26,4 @@ def erase(tx: Transaction, given: str) -> Erased:
 async def scrub(store: Store) -> None:
     """Rewrites the search index without the words of whatever has been removed."""
     while await store.write(lambda tx: search.index(tx).scrub(tx)):  # noqa: ASYNC110
-        await asyncio.sleep(PAUSE_SECONDS)
+        await asyncio.sleep(mirror.PAUSE_SECONDS)

@@ -16,6 +16,7 @@ from assistant.store import Row, Transaction, facts, marks
 
 T = TypeVar("T")
 
+PAUSE_SECONDS = 0.003  # between batches, for other processes to get the write lock
 GENERATION = "desk_generation"
 COLUMNS = ", ".join(Columns._fields)
 

@@ -53,3 +53,13 @@ def succeed(tx: Transaction, name: str, coverage: str = "", *, has_more: bool = 
 def fail(tx: Transaction, name: str, error: str, retry_after: float | None = None) -> None:
     sql = "UPDATE request_sources SET error = ?, retry_at = ?, has_more = 0 WHERE name = ?"
     tx.execute(sql, error, tx.now + (retry_after or 0), name)
+
+
+def reset(tx: Transaction, name: str) -> None:
+    """Stops a running sync, and has the next one start from the beginning."""
+    sql = "UPDATE request_sources SET step = step + 1, bookmark = NULL WHERE name = ?"
+    tx.execute(sql, name)
+
+
+def remove(tx: Transaction, name: str) -> None:
+    tx.execute("DELETE FROM request_sources WHERE name = ?", name)

@@ -12,12 +12,11 @@ from assistant.desk.builtin import mirror, records, states
 from assistant.desk.builtin.records import Record
 from assistant.desk.source import Page, Source
 from assistant.errors import Problem
-from assistant.store import Store, Transaction, marks
+from assistant.store import Row, Store, Transaction, marks
 
 log = logging.getLogger(__name__)
 
 TURN_SECONDS = 240  # then a long sync pauses between pages, so that the other sources stay fresh
-PAUSE_SECONDS = 0.003  # between writes, for other processes to get the lock
 
 
 class Overtaken(Exception):
@@ -51,13 +50,7 @@ class Sync:
 
     async def _read(self) -> bool:
         name, deadline = self.source.name, time.monotonic() + TURN_SECONDS
-        row = await self.store.write(
-            lambda tx: tx.row(
-                "UPDATE request_sources SET step = step + 1 WHERE name = ? AND retry_at <= ?"
-                " RETURNING step, bookmark",
-                *(name, tx.now),
-            )
-        )
+        row = await self.store.write(_begin, name)
         if not row:
             return False
         self.step, coverage = row["step"], ""
@@ -95,7 +88,17 @@ class Sync:
             work(tx)
 
         await self.store.write(fenced)
-        await asyncio.sleep(PAUSE_SECONDS)
+        await asyncio.sleep(mirror.PAUSE_SECONDS)
+
+
+def _begin(tx: Transaction, source: str) -> Row | None:
+    """Fences off any earlier sync. None while the source has asked us to wait."""
+    states.register(tx, source, is_live=True)
+    return tx.row(
+        "UPDATE request_sources SET step = step + 1 WHERE name = ? AND retry_at <= ?"
+        " RETURNING step, bookmark",
+        *(source, tx.now),
+    )
 
 
 def put(tx: Transaction, source: str, batch: Sequence[Record]) -> None:

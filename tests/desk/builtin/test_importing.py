@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from assistant.desk.builtin import erasing, importing, records
+from assistant.desk.builtin import erasing, records, staging
 from assistant.desk.builtin.importing import Summary, drop_source, import_requests
 from assistant.desk.contract import Filters, NewDraft
 from assistant.desk.request import Request
@@ -86,7 +86,7 @@ async def test_readers_never_see_half_and_a_stalled_import_is_taken_over(fill, s
 
     second = asyncio.create_task(fill(*many("old", [0]), on_wait=lambda: waits.append(1)))
     await until(lambda: waits)
-    await store.write(facts.remove, importing.LEASE)  # as if its process had died
+    await store.write(facts.remove, staging.LEASE)  # as if its process had died
     assert await second == Summary(unchanged=1)
     go.set()
     with pytest.raises(Problem, match="another took over"):

@@ -6,6 +6,7 @@ import pytest
 from assistant.core.effects import Failed, NotSent
 from assistant.desk.builtin import desk as builtin_desk
 from assistant.desk.builtin import states, sync
+from assistant.desk.builtin.importing import drop_source
 from assistant.desk.contract import Filters, NewDraft
 from assistant.desk.request import Request
 from assistant.desk.source import Page
@@ -157,3 +158,11 @@ async def test_reading_a_request_asks_its_source_first(desk, feed):
     feed.now = lambda request: None
     with pytest.raises(Failed, match="no request"):
         await desk.request("a")
+
+
+async def test_a_dropped_source_that_is_still_set_up_is_read_from_its_start(desk, feed, store):
+    feed.steps = [Page([A], cursor="1")]
+    await desk.refresh()
+    assert await drop_source(store, "feed") == 1
+    feed.steps = [Page([A])]
+    assert ((await desk.refresh())["added"], feed.cursors) == (1, [None, None])
