@@ -10,8 +10,9 @@ from assistant.errors import Problem
 class App:
     def __init__(self, app_id: str, private_key: str) -> None:
         self._id = app_id
-        self._key = private_key.replace("\\n", "\n")  # as a PEM is written on one line
+        pem = private_key.replace("\\n", "\n")  # as it is written on one line
         try:
+            self._key = jwt.Key.load(pem, "RS256")
             self.jwt()
         except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
             raise Problem(

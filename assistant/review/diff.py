@@ -14,7 +14,7 @@ NO_PATCH = "GitHub gives no diff: binary, very large, empty or only renamed"
 NO_ROOM = "over the 128 KiB of diff in a review"
 IN_PART = "read only in part: over the 128 KiB of diff in a review"
 
-_HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)(?:,\d+)? @@")
+_HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@")
 _GENERATED = re.compile(r"^[ +]\W*(?:@generated\b|Code generated .* DO NOT EDIT)", re.MULTILINE)
 
 
@@ -27,12 +27,13 @@ class Selection:
 
 def lines(patch: str) -> Iterator[tuple[int | None, str]]:
     """Each line of a patch, with its number in the new file if it is there."""
-    number = None
+    number = end = 0
     for line in patch.removesuffix("\n").split("\n"):  # to git, a CR is part of a line
         if hunk := _HUNK.match(line):
             number = int(hunk[1])
+            end = number + int(hunk[2] or 1)
             yield None, line
-        elif number is None or line.startswith(("-", "\\")):
+        elif number >= end or line.startswith(("-", "\\")):
             yield None, line
         else:
             yield number, line

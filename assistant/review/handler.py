@@ -92,8 +92,8 @@ class Reviewer(Handler):
         async with asyncio.timeout(PREPARING_SECONDS):
             pull, snapshot = await self._admit(attempt, wake)
             markers = (await posts.ours(github, wake.repo, wake.number)).values()
-            if any(marker.covers(snapshot.key, again=wake.again) for marker in markers):
-                raise Skip(Reason.REVIEWED)
+            if ours := [m.complete for m in markers if m.covers(snapshot.key, again=wake.again)]:
+                raise Skip(Reason.REVIEWED if any(ours) else Reason.SPENT)
             earlier = await store.read(snapshots.last_posted, snapshot)
             material = await gather(github, wake.repo, pull, self._paths, earlier)
             if not material.selection.parts:

@@ -16,6 +16,7 @@ from assistant.github.pulls import Pull
 from assistant.review.reasons import Reason
 from assistant.review.records import State
 from assistant.review.report import Report
+from assistant.review.wakes import Cause, Wake
 from assistant.store import Transaction
 
 
@@ -110,7 +111,8 @@ def record(
     report: Report | None = None,
     address: Mapping[str, str] | None = None,
 ) -> None:
-    needs_a_person = state in (State.INCOMPLETE, State.UNKNOWN, State.FAILED)
+    seen_already = state is State.FAILED and Wake.of(job).cause == Cause.TERMINAL
+    needs_a_person = state in (State.INCOMPLETE, State.UNKNOWN, State.FAILED) and not seen_already
     repo, number, key = tx.rows(
         "UPDATE reviews SET state = ?, reason = ?, needs_a_person = ?, report = ?, address = ?"
         " WHERE job_id = ? RETURNING repo, number, snapshot",

@@ -1,1 +1,1 @@
-from tests.review.conftest import client, github  # noqa: F401
+from tests.review.conftest import client, env, github, repo, settled  # noqa: F401

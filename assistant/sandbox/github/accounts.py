@@ -47,7 +47,8 @@ class Accounts:
         import jwt  # slow to import, and only an App needs it
 
         try:
-            claims = jwt.decode(_bearer(request), self.public_key, ["RS256"], issuer=APP_ID)
+            key = jwt.Key.load(self.public_key, "RS256")
+            claims = jwt.decode(_bearer(request), key, ["RS256"], issuer=APP_ID)
         except jwt.PyJWTError:
             raise Refusal(401, "A JSON web token could not be decoded") from None
         if claims["exp"] > time.time() + 600:

@@ -1,0 +1,102 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from assistant.core import budget
+from assistant.sandbox import Failure
+from assistant.sandbox.github.accounts import WORKFLOW_TOKEN
+from tests.review.conftest import CHANGE, answer, finding
+
+TARGET = "acme/shop#1"
+
+
+@pytest.fixture
+async def pull(github, env):
+    github.hook_url, hook_url = "", github.hook_url
+    pull = await github.repo.open(CHANGE)
+    github.hook_url = hook_url
+    return pull
+
+
+@pytest.mark.both_databases
+async def test_a_review_is_printed_and_later_posted_for_one_payment(cli, sandbox, pull):
+    sandbox.model.queue(answer(finding(body="Raises.\x1b[2J")))
+    printed = await cli("review", TARGET, GITHUB_WEBHOOK_SECRET="", ASSISTANT_REVIEW_REPOS="")
+    assert (printed.exit_code, pull.reviews) == (0, [])
+    assert "Raises.\ufffd" in printed.stdout
+
+    for _ in range(2):
+        posted = await cli("review", "https://github.example/Acme/Shop/pull/1/files", "--post")
+        assert (posted.exit_code, posted.stdout) == (0, printed.stdout)
+    assert (len(sandbox.model.requests), len(pull.reviews)) == (1, 1)
+    assert len(pull.reviews[0]["comments"]) == 1
+
+
+@pytest.mark.sqlite
+async def test_a_second_run_in_ci_pays_and_posts_nothing(cli, sandbox, github, pull):
+    github.drop_next_reply("create_review")
+    for folder in ("first", "second"):
+        done = await cli(
+            "review", TARGET, "--post", GITHUB_TOKEN=WORKFLOW_TOKEN, ASSISTANT_DATA_DIR=folder
+        )
+        assert done.exit_code == 0
+    assert "has its review already" in done.stderr
+    assert (len(sandbox.model.requests), len(pull.reviews)) == (1, 1)
+
+
+async def test_a_run_without_a_result_fails_and_only_again_pays_again(cli, sandbox, pull):
+    sandbox.model.queue("Not JSON.")
+    for _ in range(2):
+        done = await cli("review", TARGET, "--post")
+        assert (done.exit_code, "--again" in done.stderr) == (1, True)
+    assert len(sandbox.model.requests) == 1
+
+    done = await cli("review", TARGET, "--post", "--again", "--json")
+    assert json.loads(done.stdout)["post"] == "done"
+    assert ["incomplete" in post["body"] for post in pull.reviews] == [True, False]
+
+
+@pytest.mark.sqlite
+async def test_a_notice_of_failure_on_the_pull_request_fails_a_second_run_in_ci(cli, sandbox, pull):
+    sandbox.model.queue("Not JSON.")
+    for folder in ("first", "second"):
+        assert (await cli("review", TARGET, "--post", ASSISTANT_DATA_DIR=folder)).exit_code == 1
+    assert len(sandbox.model.requests) == 1
+
+
+async def test_it_takes_none_of_the_services_jobs(cli, sandbox, service, repo, pull, time_passes):
+    await service.start(ASSISTANT_REVIEW_DEBOUNCE_SECONDS="180")
+    await repo.open(CHANGE)
+    await service.crash()
+    await time_passes()
+    await cli("review", TARGET)
+    listed = json.loads((await cli("reviews", "list", "--json")).stdout)
+    assert [(one["number"], one["state"]) for one in listed] == [(1, "completed"), (2, "queued")]
+
+
+async def test_what_stands_in_the_way_is_named(cli, sandbox, store, pull):
+    assert "OWNER/REPO#NUMBER" in (await cli("review", "acme/shop")).stderr
+    assert "does not exist" in (await cli("review", "acme/shop#9")).stderr
+    assert "GITHUB_TOKEN" in (await cli("review", TARGET, GITHUB_TOKEN="wrong")).stderr
+    await store.write(budget.halt)
+    assert "assistant resume" in (await cli("review", TARGET)).stderr
+    assert not sandbox.model.requests
+    assert "No review needs" in (await cli("reviews", "list", "--open")).stdout
+
+
+async def test_an_unknown_review_is_listed_shown_and_dismissed(cli, sandbox, pull):
+    sandbox.model.queue(Failure(500))
+    await cli("review", TARGET)
+    assert "up to $" in (await cli("reviews", "list", "--open")).stdout
+    assert "reviews retry|dismiss 1" in (await cli("reviews", "show", 1)).stdout
+    await cli("reviews", "dismiss", 1)
+    assert "No review needs" in (await cli("reviews", "list", "--open")).stdout
+    assert "no review 7" in (await cli("reviews", "show", 7)).stderr
+
+
+def test_a_service_without_reviews_loads_none_of_their_libraries():
+    heavy = "{'httpx', 'jwt', 'assistant.github.client', 'assistant.review.handler'}"
+    check = f"import sys, assistant.service.app; sys.exit(bool({heavy} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
