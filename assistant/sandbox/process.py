@@ -116,15 +116,17 @@ class ServiceProcess:
 
     async def run(self, *arguments: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
         """Run `assistant ARGUMENTS` with the service's settings."""
-        return await asyncio.to_thread(
-            subprocess.run,
-            [*COMMAND, *arguments],
-            env=self.environment,
-            cwd=self.folder,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
+        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        child = await asyncio.create_subprocess_exec(
+            *COMMAND, *arguments, env=self.environment, cwd=self.folder, **pipes
         )
+        try:
+            out, err = await child.communicate(stdin.encode())
+        finally:
+            if child.returncode is None:  # cancelled: it must not outlive its folder
+                child.kill()
+            code = await child.wait()
+        return subprocess.CompletedProcess(arguments, code, out.decode(), err.decode())
 
     async def output(self, *arguments: str) -> str:
         """What a command prints. Its failure is an error."""
