@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 
 from assistant.settings.group import Environment, Group, Url
 
@@ -27,8 +27,14 @@ class DeskServerSettings(Group):
     title = "Desk server"
 
     desk_token: SecretStr = Field(
-        min_length=24,
         description="The bearer token of `assistant desk serve`: 24 characters or more.",
     )
     desk_host: str = Field("127.0.0.1", description="The address that the desk listens on.")
     desk_port: int = Field(8100, ge=1, le=65535, description="The port that the desk listens on.")
+
+    @field_validator("desk_token")
+    @classmethod
+    def _long_enough(cls, token: SecretStr) -> SecretStr:
+        if len(token.get_secret_value()) < 24:
+            raise ValueError("it needs 24 characters or more. `openssl rand -hex 32` makes one")
+        return token
