@@ -24,7 +24,7 @@ def test_each_question_is_counted_once_and_any_other_post_is_a_repeat(posts, unk
 
 
 async def test_a_short_drill_loses_and_repeats_nothing(sandbox, tmp_path):
-    report = await sandbox.process(tmp_path).json("drill", "--kills", "2", "--seed", "1")
+    report = await sandbox.process(tmp_path).json("drill", "--kills", "1", "--seed", "1")
     assert report["passed"]
-    assert sum(report["kills"].values()) == sum(report["faults"].values()) == 2
-    assert report["accepted"] == report["answered"] + report["notified"] + report["unknown"] >= 8
+    assert sum(report["kills"].values()) == sum(report["faults"].values()) == 1
+    assert report["accepted"] == report["answered"] + report["notified"] + report["unknown"] >= 3

@@ -59,7 +59,8 @@ class Stage:
 
     @property
     def unknown(self) -> list[Json]:
-        return [delivery for delivery in self.deliveries if delivery["state"] == "unknown"]
+        """Those that belong to a thread. The console has the rest."""
+        return [one for one in self.deliveries if one["state"] == "unknown" and one["thread_ts"]]
 
     def note(self, text: str) -> None:
         self.notes.appendleft(Note(text))

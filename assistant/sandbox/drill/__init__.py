@@ -15,7 +15,7 @@ from pathlib import Path
 from assistant.sandbox import ALICE, BORA, Hold, Reply, Said, Sandbox, tool_call, until
 from assistant.sandbox.drill.tally import Tally, Thread, tally
 from assistant.sandbox.model.turn import current_turn
-from assistant.sandbox.serving import Json
+from assistant.sandbox.serving import Json, SandboxError
 from assistant.sandbox.slack.faults import POST
 
 REQUEST = {"id": "DRILL-1", "title": "A made-up request", "body": "For drafts.", "status": "open"}
@@ -92,7 +92,7 @@ class Drill:
         mishap = self.random.choice(list(self.mishaps))
         self.mishaps[mishap]()
         await self._ask(2)
-        await until(lambda: not self.slack.faults[POST], "a post", within=SETTLING_SECONDS)
+        await self._expect(lambda: not self.slack.faults[POST])
         self.faults[mishap] += 1
         # Mostly it may catch up; otherwise the kill also hits what it was still recovering.
         if self.random.random() < 0.8:
@@ -153,9 +153,16 @@ class Drill:
     async def _kill_in(self, hold_next: Callable[[], Hold]) -> None:
         hold = hold_next()
         await self._ask(2)
-        await until(lambda: hold.arrivals, "a call to kill in", within=SETTLING_SECONDS)
+        await self._expect(lambda: hold.arrivals)
         await self.service.kill()
         hold.release()
+
+    async def _expect(self, call_arrived: Callable[[], object]) -> None:
+        try:
+            await until(call_arrived, within=SETTLING_SECONDS)
+        except TimeoutError:
+            log = self.service.log[-4000:]
+            raise SandboxError(f"The service stopped answering. Its log ends:\n{log}") from None
 
     async def _tally(self) -> Tally:
         threads: defaultdict[str | None, Thread] = defaultdict(lambda: Thread([], [], []))
