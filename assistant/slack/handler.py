@@ -1,71 +1,115 @@
 """Answers one question."""
 
+import logging
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import cast
+
 from assistant.core import transcript as transcripts
+from assistant.core import worker
 from assistant.core.attempt import Attempt, Fail, Wait, Why
 from assistant.core.colleague import Colleague
 from assistant.core.courier import HOLD_SECONDS
-from assistant.core.effects import Done, NotSent, Refused
-from assistant.core.inbox import Job
+from assistant.core.effects import Failed, NotSent, Refused, unwrap
+from assistant.core.inbox import Job, LeaseLost
 from assistant.core.loop import converse
 from assistant.core.model import Model
 from assistant.core.text import digest
 from assistant.core.transcript import Message, Transcript
-from assistant.core.worker import Handler
-from assistant.slack import layout, notices, replies, threads
+from assistant.slack import layout, prompt, replies, threads
 from assistant.slack.bot import Bot
+from assistant.slack.explanations import Explanations
 from assistant.slack.gate import Gate
+from assistant.slack.notices import clock, language_of, refusal, say
+from assistant.slack.posts import Post
+from assistant.slack.progress import Progress
+from assistant.slack.reader import Reader
+from assistant.slack.restored import Restored
 from assistant.slack.threads import SLACK, Thread
 from assistant.store import Transaction
 
+log = logging.getLogger(__name__)
+
 LONG_WAIT = 60
+LATE_SECONDS = 300
 
 
-class Questions(Handler):
-    kind = SLACK
+@dataclass
+class Questions(worker.Handler):
+    bot: Bot
+    colleague: Colleague
+    model: Model
+    gate: Gate
+    reader: Reader
+    progress: Progress
+    restored: Restored
+    explanations: Explanations
 
-    def __init__(self, bot: Bot, gate: Gate, colleague: Colleague, model: Model) -> None:
-        self.attempts, self.seconds = colleague.agent.attempts, colleague.agent.seconds
-        self._bot = bot
-        self._gate = gate
-        self._colleague = colleague
-        self._model = model
+    def __post_init__(self) -> None:
+        agent = self.colleague.agent
+        self.kind, self.attempts, self.seconds = SLACK, agent.attempts, agent.seconds
 
     async def run(self, attempt: Attempt) -> str:
         job = attempt.job
-        thread = Thread.from_lane(job.lane)
-        desk = await self._cleared(job)
+        post, thread = threads.post_of(job), Thread.from_lane(job.lane)
+        desk = await self._cleared(attempt, post)
         conversation = digest(
-            thread.bot, thread.team, thread.channel, self._bot.user, desk, thread.ts
+            thread.bot, thread.team, thread.channel, self.bot.user, desk, thread.ts
         )
-        transcript = await Transcript.load(attempt, conversation)
-        message = Message(job.text, job.author, thread.channel)
-        turn = await converse(
-            attempt, self._colleague.agent, self._model, transcript, lambda: message
-        )
-        work = self._colleague.work(transcript.current)
-        parts = layout.paginate(replies.answer(turn, work, notices.language_of(job.text), ()))
-        address = threads.address(self._bot, job, desk)
+        with self.progress.showing(job):
+            transcript = await Transcript.load(attempt, conversation)
+            turn = await converse(
+                attempt,
+                self.colleague.agent,
+                self.model,
+                transcript,
+                lambda: self.reader.opening(attempt, transcript, post),
+            )
+        items, language = transcript.current, language_of(job.text)
+        remarks = list(_remarks(post, cast(Message, items[0]), language))
+        parts = layout.paginate(replies.answer(turn, self.colleague.work(items), language, remarks))
+        address = threads.address(self.bot, job, desk)
         attempt.stage(lambda tx: layout.enqueue(tx, job, address, parts, layout.REPLY))
         return turn.text
 
     def on_failure(self, tx: Transaction, job: Job, failure: Fail) -> None:
-        text = notices.refusal(failure.reason, notices.language_of(job.text), failure.room_at)
-        work = self._colleague.work(transcripts.items_of(tx, job.id))
+        text = refusal(failure.reason, language_of(job.text), failure.room_at)
         # After a "no" the notice meets the same check, so an operator finds it withheld, and why.
-        desk = "" if failure.reason == "not_cleared" else None
-        replies.tell(tx, self._bot, job, text, work, desk=desk)
+        if failure.reason == "not_cleared":
+            replies.tell(tx, self.bot, job, text, desk="")
+        else:
+            work = self.colleague.work(transcripts.items_of(tx, job.id))
+            replies.tell(tx, self.bot, job, text, work)
 
     def on_wait(self, tx: Transaction, job: Job, wait: Wait, total: float) -> None:
         if total >= LONG_WAIT and wait.reason != Why.SHUTDOWN:
-            text = notices.say("waiting", notices.language_of(job.text))
-            replies.tell(tx, self._bot, job, text, name="waiting")
+            replies.tell(tx, self.bot, job, say("waiting", language_of(job.text)), name="waiting")
 
-    async def _cleared(self, job: Job) -> str:
-        match await self._gate.check(threads.address(self._bot, job, desk="")):
-            case Done(desk):
-                return desk
-            case Refused():
-                raise Fail("not_cleared")
-            case failure:
-                wait = failure.retry_after if isinstance(failure, NotSent) else None
-                raise Wait("unchecked", HOLD_SECONDS, wait)
+    async def _cleared(self, attempt: Attempt, post: Post) -> str:
+        """Gives the desk's identity if the work may begin."""
+        job = attempt.job
+        try:
+            desk = unwrap(await self.gate.check(threads.address(self.bot, job, desk="")))
+            answered = job.created_at < self.restored.at and await self.restored.answered(post)
+        except Failed as error:
+            failure = error.failure
+            if isinstance(failure, Refused):
+                self.explanations.ignored(post, failure.reason, tell=True)
+                raise Fail("not_cleared") from None
+            log.warning("the check before the work failed", extra={"reason": failure.reason})
+            wait = failure.retry_after if isinstance(failure, NotSent) else None
+            raise Wait("unchecked", HOLD_SECONDS, wait) from None
+        if answered:
+            await attempt.commit(lambda tx: worker.stop(tx, job, threads.ANSWERED_BEFORE))
+            raise LeaseLost
+        return desk
+
+
+def _remarks(post: Post, message: Message, language: int) -> Iterator[str]:
+    if post.missed or time.time() - post.asked_at > LATE_SECONDS:
+        yield say("late", language, time=clock(post.asked_at))
+    thread_unread, files = prompt.gaps(message)
+    if thread_unread:
+        yield say("unread_thread", language)
+    yield from (say("unread_files", language, names=names) for names in files)

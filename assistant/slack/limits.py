@@ -52,6 +52,14 @@ class Allowance:
         return "authors_number", "author = ?", (self.author,)
 
 
+def prune(tx: Transaction) -> None:
+    tx.execute(
+        "DELETE FROM slack_admissions WHERE number <"
+        " (SELECT number FROM slack_admissions WHERE created_at > ? ORDER BY number LIMIT 1)",
+        tx.now - DAY,
+    )
+
+
 def fullest(tx: Transaction, settings: SlackSettings) -> tuple[int, int]:
     """Questions used and allowed, for the allowance that is nearest to its limit."""
     allowances = [Allowance.of(settings, author) for author in settings.allowed_users]

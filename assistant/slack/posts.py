@@ -7,8 +7,10 @@ from typing import Annotated, Any, Self, TypeAlias
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from assistant.core.text import clean
+from assistant.slack.bot import Bot
 
-TS = r"[0-9]{1,12}\.[0-9]{1,9}"
+TOMBSTONE = "tombstone"
+TS = r"[0-9]{1,11}\.[0-9]{1,9}"
 BY_PEOPLE = ("", "file_share", "thread_broadcast")
 
 Json: TypeAlias = dict[str, Any]
@@ -28,6 +30,10 @@ class File(_Frozen):
     is_external: bool | None = None
     file_access: Text = ""
 
+    @property
+    def label(self) -> str:
+        return " ".join((self.name or self.id).replace("<", "‹").split())[:100]
+
 
 class Quote(_Frozen):
     """A forwarded message, a link's preview or a pasted table."""
@@ -44,9 +50,11 @@ class Post(_Frozen):
     text: Text = ""  # in Slack's markup
     subtype: Text = ""
     bot_id: Text = ""
-    edited_at: float = 0
+    username: Text = ""  # a bot's
+    edited_at: float = Field(0, ge=0, lt=1e11)
     files: tuple[File, ...] = ()
     quotes: tuple[Quote, ...] = ()
+    called_at: float = 0  # when an edit made it a question
     missed: bool = False  # no event brought it; catch-up did
 
     @classmethod
@@ -62,6 +70,7 @@ class Post(_Frozen):
                     "channel": channel,
                     "thread_ts": message.get("thread_ts") or message.get("ts"),
                     "edited_at": edited.get("ts", 0) if isinstance(edited, dict) else 0,
+                    "called_at": 0,
                     "files": _objects(message.get("files")),
                     "quotes": list(_quotes(message)),
                 }
@@ -74,6 +83,14 @@ class Post(_Frozen):
         return float(self.ts)
 
     @property
+    def asked_at(self) -> float:
+        return self.called_at or self.at
+
+    @property
+    def changed_at(self) -> float:
+        return self.edited_at or self.at
+
+    @property
     def is_root(self) -> bool:
         return self.ts == self.thread_ts
 
@@ -84,6 +101,9 @@ class Post(_Frozen):
     @property
     def by_a_person(self) -> bool:
         return bool(self.user) and not self.bot_id and self.subtype in BY_PEOPLE
+
+    def is_by(self, bot: Bot) -> bool:
+        return self.user == bot.user or self.bot_id == bot.id
 
     def mentions(self, user: str) -> bool:
         return f"<@{user}>" in self.text or f"<@{user}|" in self.text

@@ -31,10 +31,9 @@ def answer(turn: Turn, work: Work, language: int, remarks: Sequence[str]) -> lis
 def drafts(work: Work, language: int) -> Iterator[Piece]:
     for draft in work.saved:
         heading = say("draft", language, id=draft.request_id, version=draft.version)
-        if draft.link:  # only Markdown makes it a link
-            yield Piece(Style.MARKDOWN, "".join(draft.link.split())[:500])
         yield Piece(Style.NOTE, heading)
         yield Piece(Style.VERBATIM, draft.text)
+        yield Piece(Style.LINK, draft.link)
     if work.maybe_saved:
         yield Piece(
             Style.NOTE, say("maybe_saved", language, ids=listed(work.maybe_saved, language))

@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from assistant.core.inbox import Job
+from assistant.core.inbox import Job, Submission
 from assistant.errors import Problem
+from assistant.slack import markup
 from assistant.slack.bot import Bot
 from assistant.slack.posts import TS, Post
 from assistant.store import Transaction
 
 SLACK = "slack"  # the jobs' kind and the deliveries' destination
+ANSWERED_BEFORE = "answered_before_restore"
 KEPT_SECONDS = 7 * 86_400
 
 
@@ -36,6 +38,13 @@ class Thread:
     def key(self, ts: str) -> str:
         """The same for a message's twin events, their retries and catch-up."""
         return f"{SLACK}:{self.team}:{self.channel}:{ts}"
+
+
+def submission(bot: Bot, post: Post, kind: str = SLACK) -> Submission:
+    thread = Thread.of(bot, post)
+    text = markup.readable(markup.without_mention(post.text, bot.user), {})
+    payload = post.model_dump_json(exclude_defaults=True)
+    return Submission(thread.key(post.ts), kind, thread.lane, text, post.user, payload)
 
 
 def post_of(job: Job) -> Post:
@@ -72,6 +81,28 @@ def note(tx: Transaction, lane: str, column: str, at: float) -> None:
         f" SET {column} = excluded.{column} WHERE slack_threads.{column} < excluded.{column}",
         *(lane, at),
     )
+
+
+def overhear(tx: Transaction, lane: str, at: float) -> None:
+    """Like noting `heard_at`, but leaves no trace of a thread that we know nothing of."""
+    tx.execute(
+        "UPDATE slack_threads SET heard_at = ? WHERE lane = ? AND heard_at < ?", at, lane, at
+    )
+
+
+def recent(tx: Transaction, bot: Bot, channel: str) -> list[str]:
+    """The channel's threads in which we were addressed, the latest first."""
+    rows = tx.rows(
+        "SELECT lane FROM slack_threads WHERE lane > ? AND lane < ? AND asked_at > erased_at"
+        " ORDER BY asked_at DESC",
+        *(Thread(bot.team, bot.id, channel, edge).lane for edge in ("", "~")),
+    )
+    return [Thread.from_lane(lane).ts for (lane,) in rows]
+
+
+def prune(tx: Transaction) -> None:
+    sql = "DELETE FROM slack_threads WHERE asked_at < ? AND heard_at < ? AND erased_at < ?"
+    tx.execute(sql, *[tx.now - KEPT_SECONDS] * 3)
 
 
 def find_lanes(tx: Transaction, reference: str) -> list[str]:

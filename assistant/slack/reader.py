@@ -1,0 +1,61 @@
+"""Gathers from Slack what the model needs for one question."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from assistant.core import transcript as transcripts
+from assistant.core.attempt import Attempt, Wait
+from assistant.core.courier import HOLD_SECONDS
+from assistant.core.effects import NotSent
+from assistant.core.transcript import Cut, Entry, Message, Transcript
+from assistant.slack import context, files, prompt
+from assistant.slack.api import Api
+from assistant.slack.bot import Bot
+from assistant.slack.context import Past, Talk
+from assistant.slack.names import Names
+from assistant.slack.posts import TOMBSTONE, Post
+
+PATIENCE = 15  # seconds; then it answers without the thread, and says so
+
+
+class Reader:
+    def __init__(self, api: Api, bot: Bot, listening_since: Callable[[], float]) -> None:
+        self._api = api
+        self._bot = bot
+        self._names = Names(api)
+        self._listening_since = listening_since
+
+    async def opening(self, attempt: Attempt, transcript: Transcript, post: Post) -> Message:
+        talk = Talk()
+        if not post.is_root or post.called_at:
+            past = await attempt.store.write(context.past_of, attempt.job)
+            talk = await self._talk(attempt, post, past, transcript.conversation)
+            _drop_deleted(attempt, transcript, past)
+        attached = [file for one in (post, *reversed(talk.posts)) for file in one.files]
+        contents = await files.read(self._api, list({file.id: file for file in attached}.values()))
+        names = await self._names.of(prompt.ids_in(post, talk, self._bot))
+        return prompt.message(self._bot, post, talk, contents, names)
+
+    async def _talk(self, attempt: Attempt, post: Post, past: Past, conversation: str) -> Talk:
+        if not context.has_news(post, past, conversation, self._listening_since()):
+            return Talk()
+        talk = await context.read(self._api, self._bot, post, past, conversation)
+        if isinstance(talk.failure, NotSent):
+            waited = time.time() - attempt.waiting_since if attempt.waiting_since else 0
+            if waited + (wait := talk.failure.retry_after or 1 + waited) <= PATIENCE:
+                raise Wait("thread_unread", HOLD_SECONDS, wait)
+        return talk
+
+
+def _drop_deleted(attempt: Attempt, transcript: Transcript, past: Past) -> None:
+    """From here on the model sees neither a deleted question nor its answer."""
+    cuts = [item for _, item in transcript.entries if isinstance(item, Cut)]
+    dropped = {number for cut in cuts for number in cut.drop_jobs}
+    for job in past.seen(transcript.conversation):
+        if job.post.subtype == TOMBSTONE and job.id not in dropped:
+            entry = Entry(job.id, Cut("deleted", drop_jobs=(job.id,)))
+            transcript.entries.append(entry)
+            attempt.stage(
+                partial(transcripts.record, conversation=transcript.conversation, entry=entry)
+            )
