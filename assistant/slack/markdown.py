@@ -18,7 +18,8 @@ MAX_SECTIONS = 18  # a heading, rule or table becomes a block, and so does the t
 MAX_ROWS = 95
 MAX_COLUMNS = 20
 MAX_RUN = 1_500  # characters of one line that are never cut
-BETWEEN_LINES, INSIDE_A_LINE = 100, 101  # ranks; a block's boundary has its depth
+# How bad a cut is. At a block's boundary it is as bad as the block is deep.
+BETWEEN_LINES, INSIDE_A_LINE, AFTER_A_HEADING = 100, 101, 102
 
 _MARKUP = re.compile(r"[<\[\]|*\r]|```|~~~")
 
@@ -122,10 +123,9 @@ def _parts(lines: Sequence[Line]) -> Iterator[str]:
         start = end
 
 
-def _badness(lines: Sequence[Line], cut: int) -> float:
-    """A heading stays with what it heads."""
-    before = lines[max(0, cut - 2) : cut]
-    return lines[cut].rank + 1.5 * any(line.section and line.text[0] == "#" for line in before)
+def _badness(lines: Sequence[Line], cut: int) -> int:
+    before = lines[cut - 1] if lines[cut - 1].text.strip() else lines[max(0, cut - 2)]
+    return AFTER_A_HEADING if before.section and before.text[0] == "#" else lines[cut].rank
 
 
 def _farthest(lines: Sequence[Line], start: int) -> int:

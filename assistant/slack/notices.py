@@ -59,6 +59,11 @@ NOTICES: dict[str, tuple[str, str]] = {
     "unchecked": _with(_AGAIN,
         "For an hour I couldn't check whether I may answer.",
         "한 시간 동안 답변 권한을 확인하지 못했습니다."),
+    "restored": (
+        "I was restored from a backup and can't tell what became of this question."
+        " If it has no answer, please ask again.",
+        "백업에서 복원되어 이 질문이 어떻게 처리되었는지 알 수 없습니다."
+        " 답변이 없다면 다시 질문해 주세요."),
     "day_limit": (
         "The limit of questions in 24 hours is reached, so I won't answer this one.",
         "24시간 질문 한도에 도달해 이 질문에는 답변하지 않습니다."),

@@ -45,7 +45,7 @@ def route(api: Api, signing_secret: str, receive: Receive) -> Route:
     quiet = logging.getLogger("slack_bolt")
     quiet.setLevel(logging.ERROR)  # below that it logs bodies
     bolt = AsyncApp(
-        name="assistant",
+        name="slack_bolt.app",  # Bolt sets the level of the logger that has this name
         logger=quiet,
         client=api.client,
         signing_secret=signing_secret,
