@@ -1,0 +1,76 @@
+"""Tells operators, once, of anything new. An alert is a delivery like any other."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from assistant.core import inbox
+from assistant.core.budget import DAY
+from assistant.core.inbox import State, Submission
+from assistant.operate import attention, glance
+from assistant.operate.questions import ALERT
+from assistant.operate.wording import dollars
+from assistant.settings.slack import SlackSettings
+from assistant.slack import limits, replies
+from assistant.store import Store, Transaction, marks
+
+WARN_AT = 0.8
+LOOKED_AT = 1000  # the newest of each kind
+LISTED = 10
+
+
+@dataclass(frozen=True)
+class Alerts:
+    store: Store
+    slack: SlackSettings
+    channel: str
+    console: str | None  # its URL
+
+    async def tell(self) -> None:
+        """What has come up since the last time goes into one message."""
+        if news := await self.store.read(self._news):
+            await self.store.write(self._announce, news)
+
+    def _news(self, tx: Transaction) -> dict[str, str]:
+        concerns = attention.find(tx, LOOKED_AT).concerns()
+        lines = [*self._caps(tx), *((each.key, each.summary) for each in concerns if each.key)]
+        news = {f"{ALERT}:{key}": line for key, line in lines}
+        told = {
+            row[0] for row in tx.rows(f"SELECT key FROM jobs WHERE key IN ({marks(news)})", *news)
+        }
+        return {key: line for key, line in news.items() if key not in told}
+
+    def _caps(self, tx: Transaction) -> Iterator[tuple[str, str]]:
+        # Running calls hold their worst case, and will give most of it back.
+        held = tx.value(
+            "SELECT sum(usd) FROM calls WHERE state = 'reserved'"
+            " AND job_id IN (SELECT id FROM jobs WHERE lease IS NOT NULL)"
+        )
+        for spend in glance.spend_today(tx):
+            if (usd := spend.usd - (held or 0)) >= WARN_AT * spend.cap_usd:
+                line = f"The cap {spend.cap} is at {dollars(usd)} of {dollars(spend.cap_usd)} today"
+                yield f"cap:{spend.cap}:{spend.day}:{spend.cap_usd}", line
+        used, allowed = limits.fullest(tx, self.slack)
+        if used >= WARN_AT * allowed:
+            who = "The team" if self.slack.max_per_day else "One person"
+            line = f"{who} has asked {used:,} of the {allowed:,} questions allowed in 24 hours"
+            yield f"questions:{tx.now // DAY}:{allowed}", line
+
+    def _announce(self, tx: Transaction, news: dict[str, str]) -> None:
+        tx.lock(ALERT)
+        jobs = {
+            job: line
+            for key, line in news.items()
+            if (job := inbox.use_up(tx, Submission(key, ALERT, ALERT), State.COMPLETED, ""))
+        }
+        if jobs:
+            replies.announce(tx, next(iter(jobs)), self.channel, self._message([*jobs.values()]))
+
+    def _message(self, lines: list[str]) -> str:
+        listed = [re.sub(r"([\\`*_\[\]<>~])", r"\\\1", line) for line in lines[:LISTED]]
+        if len(lines) > LISTED:
+            listed.append(f"And {len(lines) - LISTED:,} more")
+        where = f"Open the console: {self.console}/" if self.console else "Run `assistant status`."
+        return "\n".join(
+            ["**The assistant needs a person.**", *(f"- {x}." for x in listed), "", where]
+        )

@@ -1,0 +1,53 @@
+"""Codes, times and sums as a person reads them."""
+
+import re
+
+REASONS = {
+    "interrupted": "crashes used up its attempts",
+    "timeout": "it timed out",
+    "internal_error": "an internal error",
+    "model_lost": "the model's answer was lost",
+    "model_busy": "the model stayed busy",
+    "model_rejected": "the model's API refused the request",
+    "model_declined": "the model declined",
+    "empty_answer": "the model's answer was empty",
+    "unusable_answer": "the model's answer was unusable",
+    "too_long": "too long for the model",
+    "turn_limit": "it reached the limit of model turns",
+    "job_budget": "it reached the budget for one question",
+    "daily_budget": "the daily budget was used up",
+    "billing_halt": "paid calls were halted",
+    "day_limit": "the limit of questions a day was reached",
+    "thread_limit": "the thread's limit of questions was reached",
+    "queue_full": "too many questions were pending",
+    "not_cleared": "the channel, the asker or the desk did not pass the check",
+    "unchecked": "the check before the work had no answer for an hour",
+    "restored": "unfinished in the backup that was restored",
+}
+
+
+def why(reason: str) -> str:
+    if re.fullmatch(r"\w*(Disconnected|Connection|OS|Protocol|Read)\w*Error", reason):
+        return "the connection broke before the far side answered"
+    return REASONS.get(reason, reason.replace("_", " "))
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    if 0 < seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{round(seconds, 1 if seconds < 10 else 0):g} s"
+
+
+def ago(seconds: float) -> str:
+    return "just now" if seconds < 2 else f"{duration(round(seconds))} ago"
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:.4f}" if 0.00005 <= usd < 0.1 else f"${abs(usd):,.2f}"
