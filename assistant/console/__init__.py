@@ -1,0 +1,1 @@
+"""The operator's web pages, and /metrics, on a port of their own."""
