@@ -158,7 +158,7 @@ def _coverage(found: Review) -> str:
 
 def _cost(found: Review) -> str:
     bound = "up to " if found.state in (State.UNKNOWN, State.RUNNING) else ""
-    return f"{bound}${found.usd:.2f}" if found.usd else ""
+    return f"{bound}${found.usd:.3f}" if found.usd else ""
 
 
 def _fields(found: Review) -> dict[str, object]:

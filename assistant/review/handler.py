@@ -21,10 +21,11 @@ from assistant.review import prompt, snapshots, wakes
 from assistant.review.conclusion import conclude
 from assistant.review.material import gather
 from assistant.review.paths import Paths
-from assistant.review.reading import Reading
+from assistant.review.reading import Reading, Result
 from assistant.review.reasons import Reason
 from assistant.review.records import State
 from assistant.review.render import render
+from assistant.review.report import Report
 from assistant.review.snapshots import Snapshot
 from assistant.review.wakes import Cause, Wake
 from assistant.settings.review import ReviewerSettings
@@ -88,36 +89,31 @@ class Reviewer(Handler):
         snapshots.record(tx, job, state, failure.reason)
 
     async def _review(self, attempt: Attempt, wake: Wake) -> str:
-        job, store, github = attempt.job, attempt.store, self._github
+        store, github = attempt.store, self._github
         async with asyncio.timeout(PREPARING_SECONDS):
             pull, snapshot = await self._admit(attempt, wake)
             markers = (await posts.ours(github, wake.repo, wake.number)).values()
             if ours := [m.complete for m in markers if m.covers(snapshot.key, again=wake.again)]:
                 raise Skip(Reason.REVIEWED if any(ours) else Reason.SPENT)
             earlier = await store.read(snapshots.last_posted, snapshot)
+            last_id = await store.read(snapshots.last_finding_id, snapshot)
             material = await gather(github, wake.repo, pull, self._paths, earlier)
-            if not material.selection.parts:
-                raise Skip(Reason.NOTHING_TO_READ)
             head = Tree(github, wake.repo, snapshot.head)
             reading = Reading(attempt, self._model, self._settings, material, head, self._paths)
             await reading.measure()
             if (await self._reviewable(wake)).commits != pull.commits:
                 raise Wait(Reason.MOVED, PATIENCE, self._debounce)
-        last_id = await store.read(snapshots.last_finding_id, snapshot)
-
-        result = await reading.run(self.seconds - attempt.seconds - CLOSING_SECONDS)
-
+        result = Result(None, Reason.NOTHING_TO_READ)
+        if material.selection.parts:
+            result = await reading.run(self.seconds - attempt.seconds - CLOSING_SECONDS)
         report = conclude(material, result, last_id)
         commented = {sign for marker in markers for sign in marker.inline}
-        page = render(report, material.patches, commented)
-        address = Post(
+        page = await asyncio.to_thread(render, report, material.patches, commented)
+        post = Post(
             *(wake.repo, wake.number, snapshot.head, pull.html_url, snapshot.key),
             *(not report.failure, wake.again, page.comments, page.fingerprints),
-        ).address
-        state = State.INCOMPLETE if report.failure else State.COMPLETED
-        attempt.stage(lambda tx: snapshots.record(tx, job, state, report.failure, report, address))
-        if wake.post:
-            attempt.stage(lambda tx: snapshots.queue_post(tx, job, address, page.body))
+        )
+        attempt.stage(lambda tx: _finish(tx, attempt.job, report, post.address, page.body))
         return page.body
 
     async def _admit(self, attempt: Attempt, wake: Wake) -> tuple[Pull, Snapshot]:
@@ -160,6 +156,15 @@ class Reviewer(Handler):
             is_insider = pull.author_association in ("MEMBER", "COLLABORATOR")
             return is_insider and pull.head.repo is not None and pull.head.repo == pull.base.repo
         return bool(allowed)
+
+
+def _finish(tx: Transaction, job: Job, report: Report, address: dict[str, str], body: str) -> None:
+    states = {"": State.COMPLETED, Reason.NOTHING_TO_READ: State.SKIPPED}
+    state, wake = states.get(report.failure, State.INCOMPLETE), Wake.of(job)
+    snapshots.record(tx, job, state, report.failure, report, address)
+    # That a push of lock files had nothing to read is worth a post only to one who asked.
+    if wake.post and (state is not State.SKIPPED or wake.cause != Cause.PUSH):
+        snapshots.queue_post(tx, job, address, body)
 
 
 def _before_paying(error: Failed | Fail | Wait) -> Fail | Wait:

@@ -1,5 +1,6 @@
 """Everything that a review reads before it pays. It stays in memory."""
 
+import asyncio
 from dataclasses import dataclass
 
 from assistant.github import checks, pulls
@@ -47,7 +48,7 @@ async def gather(
         merge_base,
         {file.filename: file.patch for file in files if file.patch},
         total,
-        diff.select(changed, paths),
+        await asyncio.to_thread(diff.select, changed, paths),  # Slack waits on the same loop
         team_rules,
         await checks.read(github, repo, pull.head.sha),
         earlier,

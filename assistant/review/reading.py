@@ -37,10 +37,10 @@ BYTES_PER_TOKEN = 3  # for what is added after the last usage; on the high side
 class Result:
     answer: Answer | None
     reason: str  # why there is none
-    limits: list[str]
-    model: str
-    usd: float
-    tokens: int
+    limits: Sequence[str] = ()
+    model: str = ""
+    usd: float = 0.0
+    tokens: int = 0
 
 
 class Reading:

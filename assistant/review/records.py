@@ -108,7 +108,8 @@ def _review(row: Row) -> Review:
     state, reason = row["state"], row["reason"]
     if state == "open":
         state, reason = row["job_state"], row["job_reason"]
-        if state not in (State.QUEUED, State.RUNNING):  # ended from outside, as by a restore
+        # Ended from outside; or paid for and dropped, with no service up to record that.
+        if state != State.RUNNING and (state != State.QUEUED or row["usd"]):
             state = State.UNKNOWN if row["usd"] else State.FAILED
         elif state == State.RUNNING:
             reason = ""  # why it had waited

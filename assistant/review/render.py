@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from assistant.core.text import digest
@@ -57,8 +57,8 @@ class _Page:
     def shorter(self) -> "_Page":
         """Lists of paths give way before the findings' words do."""
         if self.listed > 50 or self.width <= 20:
-            return _Page(self.report, self.anchored, self.width, self.listed * 2 // 3)
-        return _Page(self.report, self.anchored, self.width * 2 // 3, self.listed)
+            return replace(self, listed=self.listed // 2)
+        return replace(self, width=self.width // 2)
 
     @property
     def size(self) -> int:
@@ -114,7 +114,7 @@ class _Page:
         yield f"Rules at {report.base[:12]}: {rules or 'no REVIEW.md'}."
         yield self._ci()
         model = f", {code(report.model)}" if report.model else ""
-        yield f"Estimated cost: ${report.usd:.2f} ({report.tokens:,} tokens{model})."
+        yield f"Estimated cost: ${report.usd:.3f} ({report.tokens:,} tokens{model})."
 
     def _ci(self) -> str:
         report, sentences = self.report, []

@@ -4,11 +4,13 @@ So it is used up in the very commit that reserves the first call, and free again
 provably was not billed.
 """
 
+import contextlib
 import json
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 
-from assistant.core import budget, outbox
+from assistant.core import budget, deliveries, outbox
+from assistant.core.decisions import NotOpen
 from assistant.core.inbox import Job
 from assistant.core.text import digest
 from assistant.github.posts import DESTINATION
@@ -65,7 +67,7 @@ def post_if_unsent(tx: Transaction, job: Job, snapshot: Snapshot) -> None:
     sent = (
         "SELECT 1 FROM reviews AS r JOIN deliveries AS d ON d.job_id = r.job_id"
         " WHERE repo = ? AND number = ? AND snapshot = ? AND r.state <> 'incomplete'"
-        " AND (d.state <> 'withheld' OR d.tries > 0)"
+        " AND (d.state NOT IN ('withheld', 'dismissed') OR d.tries > 0)"
     )
     if row and not tx.value(sent, snapshot.repo, snapshot.number, snapshot.key):
         queue_post(tx, job, json.loads(row["address"]), row["reply"])
@@ -122,12 +124,21 @@ def record(
     if budget.chosen_model(tx, job.id):
         sql = "INSERT INTO spent_snapshots (snapshot) VALUES (?) ON CONFLICT (snapshot) DO NOTHING"
         tx.execute(sql, key)
-    if state is State.COMPLETED:  # it makes up for the earlier ones that gave nothing
-        tx.execute(
-            "UPDATE reviews SET needs_a_person = 0"
-            " WHERE repo = ? AND number = ? AND job_id < ? AND needs_a_person = 1",
-            *(repo, number, job.id),
-        )
+    if state is State.COMPLETED:
+        _make_up_for_earlier(tx, job, repo, number)
+
+
+def _make_up_for_earlier(tx: Transaction, job: Job, repo: str, number: int) -> None:
+    """Nobody needs to decide on older reviews that gave nothing, or that a push overtook."""
+    earlier = "SELECT job_id FROM reviews WHERE repo = ? AND number = ? AND job_id < ?"
+    tx.execute(
+        f"UPDATE reviews SET needs_a_person = 0 WHERE job_id IN ({earlier}) AND needs_a_person = 1",
+        *(repo, number, job.id),
+    )
+    withheld = f"SELECT id FROM deliveries WHERE job_id IN ({earlier}) AND state = 'withheld'"
+    for (delivery_id,) in tx.rows(withheld, repo, number, job.id):
+        with contextlib.suppress(NotOpen):  # an operator was first
+            deliveries.dismiss(tx, delivery_id, f"review {job.id}")
 
 
 def last_finding_id(tx: Transaction, snapshot: Snapshot) -> int:

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import subprocess
 import sys
@@ -5,8 +6,11 @@ import sys
 import pytest
 
 from assistant.core import budget
+from assistant.review import records, terminal
+from assistant.review.wakes import Cause, Wake
 from assistant.sandbox import Failure
 from assistant.sandbox.github.accounts import WORKFLOW_TOKEN
+from assistant.settings.review import ReviewerSettings
 from tests.review.conftest import CHANGE, answer, finding
 
 TARGET = "acme/shop#1"
@@ -100,3 +104,17 @@ def test_a_service_without_reviews_loads_none_of_their_libraries():
     heavy = "{'httpx', 'jwt', 'assistant.github.client', 'assistant.review.handler'}"
     check = f"import sys, assistant.service.app; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+async def test_a_run_that_is_cut_off_while_it_pays_is_unknown(
+    sandbox, store, client, model, env, pull
+):
+    hold = sandbox.model.hold_next()
+    wake = Wake(pull.repo.name, pull.number, Cause.TERMINAL)
+    run = asyncio.create_task(
+        terminal.review(store, client, model, ReviewerSettings.load(env), wake)
+    )
+    await hold.reached()
+    run.cancel()
+    await asyncio.wait([run])
+    assert [one.state for one in await store.read(records.needing_a_person)] == ["unknown"]

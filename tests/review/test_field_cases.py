@@ -2,6 +2,7 @@
 
 import pytest
 
+from assistant.core import deliveries, outbox
 from assistant.sandbox import Reply, tool_call
 from assistant.sandbox.github.repository import OUTSIDER
 from tests.review.conftest import CHANGE, answer, finding, opening
@@ -24,7 +25,7 @@ async def test_five_quick_pushes_cost_one_run_for_the_last(
     assert "version = 4" in opening(request)
 
 
-async def test_a_push_and_a_command_during_a_run_are_queued(service, sandbox, repo, settled):
+async def test_a_push_and_a_command_during_a_run_are_queued(service, sandbox, repo, settled, store):
     hold = sandbox.model.hold_next()
     await service.start()
     pull = await repo.open(CHANGE)
@@ -32,10 +33,13 @@ async def test_a_push_and_a_command_during_a_run_are_queued(service, sandbox, re
     await pull.push({"more.py": "x = 1\n"})
     other = await repo.open(CHANGE, author=OUTSIDER)
     await other.comment("/review")
+    second = sandbox.model.hold_next()
     hold.release()
+    await sandbox.until(lambda: store.read(deliveries.latest, outbox.State.WITHHELD, 1))
+    second.release()
 
     found = await settled()
-    assert found[0].post == "withheld"
+    assert [one.post for one in found[:2]] == ["dismissed", "done"]
     assert [post["commit_id"] for post in pull.reviews] == [pull.head.sha]
     assert "2 of 2 files" in pull.reviews[0]["body"]  # nobody saw the first, so it is no basis
     assert len(other.reviews) == 1

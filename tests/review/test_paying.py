@@ -26,7 +26,7 @@ async def test_a_pull_request_gets_one_review_that_says_what_it_is(
     assert post["body"].startswith("**This is a static review")
     for said in ("leave to merge", pull.head.sha, "1 of 2 files", "(lock file): `uv.lock`"):
         assert said in post["body"]
-    assert f"Estimated cost: ${review.usd:.2f}" in post["body"]
+    assert f"Estimated cost: ${review.usd:.3f}" in post["body"]
     assert "Whether every caller" in post["body"]
     assert [(c["path"], c["line"]) for c in post["comments"]] == [("shop/refunds.py", 2)]
     assert (review.state, review.coverage, review.post) == ("completed", "partial", "done")

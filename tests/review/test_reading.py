@@ -226,8 +226,21 @@ async def test_ci_is_quoted_with_its_state_and_no_tested_commit(
     assert "pass" not in review.text
 
 
-async def test_a_change_of_lock_files_alone_costs_nothing(service, sandbox, repo, settled):
+async def test_lock_files_alone_cost_nothing_and_are_reported_to_one_who_asks(
+    service, sandbox, repo, settled
+):
     await service.start()
-    await repo.open({"uv.lock": "version = 2\n"})
-    assert [one.reason for one in await settled()] == ["nothing_to_read"]
+    pull = await repo.open({"uv.lock": "version = 2\n"})
+    [review] = await settled()
+    assert (review.state, review.unread, pull.reviews) == ("skipped", {"uv.lock": "lock file"}, [])
+    await pull.comment("/review")
+    assert "(lock file): `uv.lock`" in (await pull.reviewed())["body"]
     assert not sandbox.model.requests
+
+
+async def test_files_that_github_does_not_list_are_counted_as_unread(service, repo, settled):
+    await service.start()
+    await repo.open({f"m{number}.py": "x = 1\n" for number in range(3_010)})
+    [review] = await settled()
+    assert (review.coverage, review.files_total, review.post) == ("partial", 3_010, "done")
+    assert "GitHub lists only 3,000 of the 3,010" in review.text

@@ -55,7 +55,9 @@ def test_code_lists_and_addresses_stay_usable():
 
 def test_the_largest_report_fits_one_post_and_keeps_its_coverage():
     patches = {"a.py": "@@ -0,0 +1,50 @@\n" + "\n".join(f"+x{n}" for n in range(50))}
-    findings = [Finding(f"F{n}", "a.py", n + 25, "P1", "<" * 200, "<" * 1_000) for n in range(50)]
+    findings = [
+        Finding(f"F{n}", "a.py", n + 25, "P1", "< t " * 50, "< words " * 200) for n in range(50)
+    ]
     report = replace(
         REPORT,
         findings=findings,
