@@ -99,7 +99,9 @@ class CatchUp:
             for message in page.get("messages") or ():
                 if post := Post.parse(channel, message):
                     posts.append(post)
-                    latest_replies[post.ts] = float(message.get("latest_reply") or 0)
+                    only_ours = message.get("reply_users") == [self._triage.bot.user]
+                    latest = 0 if only_ours else message.get("latest_reply")
+                    latest_replies[post.ts] = float(latest or 0)
             if posts and posts[-1].at < oldest:
                 break
         return posts, latest_replies
