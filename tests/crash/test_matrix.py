@@ -47,17 +47,18 @@ async def test_a_kill_at_any_point_loses_nothing_and_repeats_nothing(
     points = []
 
     for n in itertools.count(1 + shard, SHARDS):
-        question = await sandbox.mention(f"Case #{n}#", events=())
+        said = []  # once the service is up, or catch-up would find it first
         asked_before = len(sandbox.model.requests)
 
-        async def deliver(question=question):
-            await question.deliver(["app_mention"], retries=False)
-            return question.statuses[-1] == 200
+        async def deliver(said=said, n=n):
+            said[:] = said or [await sandbox.mention(f"Case #{n}#", events=())]
+            return await said[0].deliver(["app_mention"]) == [200]
 
         point = await crash_once(env, store, n, deliver)
         if not point:
             break
         points.append(point)
+        (question,) = said
 
         # One end state, and a reply that is either there or in front of the operator.
         listed = json.loads((await cli("deliveries", "list", "--json")).output)
