@@ -19,7 +19,7 @@ from assistant.desk.work import work_done
 from assistant.settings.model import AgentSettings
 
 NAME = "assistant"
-LOOK_UP = Effect("desk look-up", Policy.READ, None)  # a desk keeps its own time limits
+LOOK_UP = Effect("desk.read", Policy.READ, None)  # a desk keeps its own time limits
 
 
 @dataclass(frozen=True)

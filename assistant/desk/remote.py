@@ -35,9 +35,9 @@ def _classify(error: Exception) -> Failure:
     return ambiguous(error)
 
 
-READ = Effect("desk read", Policy.READ, 10, _classify)
-REFRESH = Effect("desk refresh", Policy.KEYED, 25, _classify)
-SAVE = Effect("desk draft", Policy.KEYED, 10, _classify)
+READ = Effect("desk.read", Policy.READ, 10, _classify)
+REFRESH = Effect("desk.refresh", Policy.KEYED, 25, _classify)
+SAVE = Effect("desk.draft", Policy.KEYED, 10, _classify)
 
 
 class RemoteDesk:

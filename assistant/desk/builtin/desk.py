@@ -11,8 +11,8 @@ from assistant.store import Store, Transaction
 
 IDENTITY = "built-in"  # it lives and dies with the conversations, in their database
 REFRESH_PATIENCE = 20
-CURRENT = Effect("source read", Policy.READ, 5)
-SAVE = Effect("draft", Policy.KEYED, None)
+CURRENT = Effect("source.read", Policy.READ, 5)
+SAVE = Effect("desk.draft", Policy.KEYED, None)
 
 
 class BuiltinDesk:
