@@ -1,0 +1,76 @@
+"""`assistant manifest`, `init` and `doctor`."""
+
+import logging
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
+
+import click
+
+from assistant.cli import context
+from assistant.cli.output import json_option, plain, print_json
+from assistant.errors import Problem
+from assistant.settings import environment
+from assistant.slack.manifest import MAX_NAME, App, creation_link
+
+if TYPE_CHECKING:
+    from assistant.slack.checkup import Finding
+
+
+@click.command()
+@click.option("--url", metavar="URL", help="The service's public address, for events over HTTP.")
+@click.option("--socket-mode", is_flag=True, help="Events by Socket Mode: the default.")
+@click.option("--name", default="Assistant", show_default=True, help="The app's name in Slack.")
+@click.option("--direct-messages", is_flag=True, help="As if ASSISTANT_DIRECT_MESSAGES were on.")
+@click.option("--public-channels", is_flag=True, help="As if ASSISTANT_PUBLIC_CHANNELS were on.")
+def manifest(url: str | None, socket_mode: bool, name: str, **features: bool) -> None:
+    """Print the Slack app's manifest, and a link that creates the app from it."""
+    if url and socket_mode:
+        raise click.UsageError("Give either --url or --socket-mode.")
+    if url and not url.startswith("https://"):
+        raise click.BadParameter("Slack needs an https:// address.", param_hint="--url")
+    if not 0 < len(name.strip()) <= MAX_NAME:
+        raise click.BadParameter(f"Slack allows 1 to {MAX_NAME} characters.", param_hint="--name")
+    app = replace(App.configured(environment()), **{k: on for k, on in features.items() if on})
+    print_json(described := app.manifest(name.strip(), url))
+    click.echo(f"\nCreate the app from it:\n{creation_link(described)}", err=True)
+
+
+@click.command()
+def init() -> None:
+    """Ask for the tokens, people, channels and request source, and write .env."""
+    from assistant.cli.setup_interview import interview
+
+    logging.basicConfig(handlers=[logging.NullHandler()])
+    interview()
+
+
+@click.command()
+@json_option
+@context.in_event_loop
+async def doctor(as_json: bool) -> None:
+    """Check the set-up and say how to fix each fault. It posts nothing and pays nothing."""
+    from assistant.service.doctor import findings
+
+    logging.basicConfig(handlers=[logging.NullHandler()])
+    found = []
+    async for finding in findings(environment()):
+        found.append(finding)
+        if not as_json:
+            show(finding)
+    if as_json:
+        print_json([asdict(finding) | {"state": _state(finding)} for finding in found])
+    if faults := sum(_state(finding) == "fault" for finding in found):
+        raise Problem(f"{faults} fault{'s' * (faults > 1)} to fix.")
+    click.echo("\nNo faults.", err=as_json)
+
+
+def show(finding: "Finding") -> None:
+    state = _state(finding)
+    mark = click.style(f"{state:6}", fg={"ok": "green", "note": "yellow", "fault": "red"}[state])
+    click.echo(f"{mark}{finding.subject:11}{plain(finding.detail)}")
+    if finding.fix:
+        click.echo(f"{'':17}{plain(finding.fix)}")
+
+
+def _state(finding: "Finding") -> str:
+    return "ok" if not finding.fix else "fault" if finding.serious else "note"
