@@ -196,3 +196,10 @@ async def test_everything_resumes_after_an_outage_listeners_included(own_postgre
         own_postgres.resume()
         assert all(isinstance(end, Unavailable) for end in ends)
         assert await store.insist(facts.get, "a") == "1"
+
+
+async def test_a_write_that_was_planned_for_a_small_table_still_uses_its_index(store):
+    await store.write(facts.put, "a", "1")
+    await store.write(lambda tx: tx.execute("ANALYZE facts"))
+    sql = "EXPLAIN SELECT value FROM facts WHERE name = 'a'"
+    assert "Index Scan" in await store.write(lambda tx: tx.value(sql))

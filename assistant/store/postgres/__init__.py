@@ -21,8 +21,8 @@ CHANNEL = "assistant"
 # An answer comes within Slack's three seconds. A frozen node's transactions that wait for a lock
 # end before the one that holds it, so they can't each hold it in turn; all end within the lease.
 WRITE = Mode("READ COMMITTED", statement=2.5, lock=1, idle=2)
-READ = Mode("REPEATABLE READ READ ONLY", statement=30, lock=5, idle=30)
-PATIENT = Mode("READ COMMITTED", statement=0, lock=0, idle=5)
+READ = Mode("REPEATABLE READ READ ONLY", statement=30, lock=5, idle=30, may_scan=True)
+PATIENT = Mode("READ COMMITTED", statement=0, lock=0, idle=5, may_scan=True)
 
 
 class PostgresStore(Store):

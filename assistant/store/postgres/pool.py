@@ -28,6 +28,7 @@ class Mode:
     statement: float  # also how long we wait for any answer
     lock: float
     idle: float  # between statements: this is what ends a frozen node's transaction
+    may_scan: bool = False
 
     @cached_property
     def begin(self) -> str:
@@ -39,6 +40,8 @@ class Mode:
             "tcp_user_timeout": f"'{self.idle}s'",  # for a node that freezes amid a long result
             "synchronous_commit": "replace(current_setting('synchronous_commit'), 'off', 'on')",
             "jit": "'off'",
+            # A plan that scans a table while it is small would be kept as the table grows.
+            "enable_seqscan": "'on'" if self.may_scan else "'off'",
         }
         return (
             f"BEGIN ISOLATION LEVEL {self.isolation}; SELECT date_part('epoch', clock_timestamp())"
