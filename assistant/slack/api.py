@@ -4,6 +4,8 @@ import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
@@ -40,6 +42,7 @@ BAD_TOKEN = (
 )
 NO_RIGHT = ("missing_scope", "no_permission", "access_denied")
 RATE_LIMITED = "ratelimited"
+NO_THREAD = Refused("thread_not_found")
 
 
 def classify(error: Exception) -> Failure:
@@ -140,4 +143,7 @@ async def open_api(token: str, url: str) -> AsyncIterator[Api]:
         cookie_jar=aiohttp.DummyCookieJar(),
     ) as session:
         # The SDK's default handler would post again after a dropped connection.
-        yield Api(AsyncWebClient(token, url, session=session, retry_handlers=[]), session)
+        client = AsyncWebClient(token, url, session=session, retry_handlers=[])
+        if client.proxy and proxy_bypass(urlsplit(url).hostname or ""):
+            client.proxy = None  # the SDK reads HTTPS_PROXY, but not NO_PROXY
+        yield Api(client, session)

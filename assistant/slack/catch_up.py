@@ -11,7 +11,7 @@ from assistant.core.duty import Duty
 from assistant.core.effects import Done, Effect, Failed, NotSent, Refused, unwrap
 from assistant.slack import limits, threads
 from assistant.slack.admission import Verdict
-from assistant.slack.api import CHANNELS, HISTORY, REPLIES, Api, next_cursor
+from assistant.slack.api import CHANNELS, HISTORY, NO_THREAD, REPLIES, Api, next_cursor
 from assistant.slack.gate import Gate
 from assistant.slack.limits import DAY
 from assistant.slack.posts import Json, Post
@@ -113,7 +113,7 @@ class CatchUp:
                 messages = page.get("messages") or ()
                 posts += filter(None, (Post.parse(channel, message) for message in messages))
         except Failed as error:
-            if error.failure != Refused("thread_not_found"):
+            if error.failure != NO_THREAD:
                 raise
         return posts
 
@@ -131,8 +131,10 @@ class CatchUp:
     async def _admit(self, post: Post) -> None:
         if post.at < self._triage.restored.at and self._triage.may_be_for_us(post):
             await self._pace()  # it will be looked up
-        while await self._triage.take(post) in (Verdict.FULL, Verdict.UNSURE):  # noqa: ASYNC110
+        while (verdict := await self._triage.take(post)) is Verdict.FULL:  # noqa: ASYNC110
             await asyncio.sleep(0.5)
+        if verdict is Verdict.UNSURE:
+            raise Failed(NotSent("no word on what was answered before the restore"))
 
     async def _pages(self, method: Effect, **arguments: Any) -> AsyncIterator[Json]:
         cursor, waits = None, iter(PATIENCE)

@@ -2,9 +2,9 @@
 
 from enum import StrEnum
 
-from assistant.core import inbox, transcript, worker
+from assistant.core import inbox, worker
 from assistant.core.attempt import Why
-from assistant.core.colleague import Colleague, Freshness, Work
+from assistant.core.colleague import Colleague, Freshness
 from assistant.core.inbox import Job
 from assistant.slack import markup, replies, threads
 from assistant.slack.bot import Bot
@@ -38,14 +38,10 @@ def command_in(post: Post, bot: Bot) -> Command | None:
 def stop(tx: Transaction, bot: Bot, colleague: Colleague, job: Job) -> None:
     language = language_of(job.text)
     stopped = [one for one in _to_stop(tx, threads.post_of(job), job) if worker.stop(tx, one)]
-    works = [colleague.work(transcript.items_of(tx, one.id)) for one in stopped]
-    work = Work(
-        saved=[draft for one in works for draft in one.saved],
-        maybe_saved=[request for one in works for request in one.maybe_saved],
-    )
+    work, desk = replies.left_behind(tx, bot, colleague, stopped)
     saved = ["already_saved"] if work.saved else [] if work.maybe_saved else ["nothing_saved"]
     names = [Why.STOPPED, *saved] if stopped else ["nothing_running"]
-    replies.tell(tx, bot, job, " ".join(say(name, language) for name in names), work)
+    replies.tell(tx, bot, job, " ".join(say(name, language) for name in names), work, desk=desk)
 
 
 def _to_stop(tx: Transaction, post: Post, job: Job) -> list[Job]:

@@ -19,7 +19,7 @@ MAX_BYTES = 10 * 1024 * 1024
 MAX_TOKENS = 100_000  # for all the files of one question
 MAX_HOPS = 4
 FILE_HOST = URL("https://files.slack.com")
-DOWNLOAD = Effect("download a Slack file", Policy.READ, 15)
+DOWNLOAD = Effect("files.download", Policy.READ, 15)
 
 
 @dataclass

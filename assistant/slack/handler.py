@@ -1,12 +1,12 @@
 """Answers one question."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
-from assistant.core import transcript as transcripts
 from assistant.core import worker
 from assistant.core.attempt import Attempt, Fail, Wait, Why
 from assistant.core.colleague import Colleague
@@ -15,7 +15,6 @@ from assistant.core.effects import Failed, NotSent, Refused, unwrap
 from assistant.core.inbox import Job, LeaseLost
 from assistant.core.loop import converse
 from assistant.core.model import Model
-from assistant.core.text import digest
 from assistant.core.transcript import Message, Transcript
 from assistant.slack import layout, prompt, replies, threads
 from assistant.slack.bot import Bot
@@ -33,6 +32,7 @@ log = logging.getLogger(__name__)
 
 LONG_WAIT = 60
 LATE_SECONDS = 300
+LONG_TEXT = 4_000
 
 
 @dataclass
@@ -54,11 +54,9 @@ class Questions(worker.Handler):
         job = attempt.job
         post, thread = threads.post_of(job), Thread.from_lane(job.lane)
         desk = await self._cleared(attempt, post)
-        conversation = digest(
-            thread.bot, thread.team, thread.channel, self.bot.user, desk, thread.ts
-        )
+        attempt.stage(lambda tx: threads.note_desk(tx, job.lane, desk))
         with self.progress.showing(job):
-            transcript = await Transcript.load(attempt, conversation)
+            transcript = await Transcript.load(attempt, thread.conversation(self.bot, desk))
             turn = await converse(
                 attempt,
                 self.colleague.agent,
@@ -68,19 +66,21 @@ class Questions(worker.Handler):
             )
         items, language = transcript.current, language_of(job.text)
         remarks = list(_remarks(post, cast(Message, items[0]), language))
-        parts = layout.paginate(replies.answer(turn, self.colleague.work(items), language, remarks))
+        pieces = replies.answer(turn, self.colleague.work(items), language, remarks)
+        if len(turn.text) > LONG_TEXT:  # parsing it would hold up other events' ACKs
+            parts = await asyncio.to_thread(layout.paginate, pieces)
+        else:
+            parts = layout.paginate(pieces)
         address = threads.address(self.bot, job, desk)
         attempt.stage(lambda tx: layout.enqueue(tx, job, address, parts, layout.REPLY))
         return turn.text
 
     def on_failure(self, tx: Transaction, job: Job, failure: Fail) -> None:
         text = refusal(failure.reason, language_of(job.text), failure.room_at)
-        # After a "no" the notice meets the same check, so an operator finds it withheld, and why.
+        work, desk = replies.left_behind(tx, self.bot, self.colleague, [job])
         if failure.reason == "not_cleared":
-            replies.tell(tx, self.bot, job, text, desk="")
-        else:
-            work = self.colleague.work(transcripts.items_of(tx, job.id))
-            replies.tell(tx, self.bot, job, text, work)
+            desk = desk or ""  # it meets the same "no", so an operator finds it withheld, and why
+        replies.tell(tx, self.bot, job, text, work, desk=desk)
 
     def on_wait(self, tx: Transaction, job: Job, wait: Wait, total: float) -> None:
         if total >= LONG_WAIT and wait.reason != Why.SHUTDOWN:

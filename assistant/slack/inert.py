@@ -6,7 +6,7 @@ No line is added or removed.
 import re
 import unicodedata
 
-_SPAN = r"(?P<span>(?<!`)(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`))"
+_SPAN = r"(?P<span>(?<!`)(?P<ticks>`+)(?!`).{1,2000}?(?<!`)(?P=ticks)(?!`))"
 _LINKS = re.compile(
     rf"{_SPAN}"
     r"|\[(?P<same>https?://[^\s\[\]]+)\]\((?P=same)\)"

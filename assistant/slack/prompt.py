@@ -42,6 +42,7 @@ def message(
     ]
     shown = ", ".join(attachment.name for attachment in files.attachments)
     unread = "; ".join(f"{name} ({reason})" for name, reason in files.unread)
+    words = markup.readable(markup.without_mention(post.text, bot.user), names)
     lines = [
         PREFACE if quoted else "",
         LEFT_OUT if talk.left_out else "",
@@ -50,7 +51,7 @@ def message(
         f"[Attached: {shown}]" if shown else "",
         f"{FILES_UNREAD}{unread}]" if unread else "",
         f"[From {names.get(post.user, post.user)}, {_time(post.asked_at, zone)}]",
-        markup.readable(markup.without_mention(post.text, bot.user), names) or "(no words)",
+        _unforged(f"\n{words}")[1:] or "(no words)",
     ]
     text = clean("\n".join(filter(None, lines)))
     return Message(text, post.user, post.channel, tuple(files.attachments))
@@ -58,7 +59,7 @@ def message(
 
 def gaps(message: Message) -> tuple[bool, list[str]]:
     """Whether the thread went unread, and which files, from the stored message of any attempt."""
-    ours = message.text.partition("\n[From ")[0].rpartition("</quoted>")[2].split("\n")
+    ours = f"\n{message.text}".partition("\n[From ")[0].rpartition("</quoted>")[2].split("\n")
     files = [line.removeprefix(FILES_UNREAD)[:-1] for line in ours if line.startswith(FILES_UNREAD)]
     return THREAD_UNREAD in ours, files
 
@@ -82,14 +83,19 @@ def _forwarded(post: Post, names: Mapping[str, str]) -> Iterator[str]:
 
 
 def _quoted(text: str, **about: str) -> str:
-    """Nothing inside can end the quotation, or pass for the line that names the asker."""
+    """Nothing inside can end the quotation."""
     attributes = "".join(
         f' {name}="{html.escape(" ".join(value.split()))}"'
         for name, value in about.items()
         if value
     )
     inside = re.sub(r"<(?=\s*/?\s*quoted)", "‹", text, flags=re.IGNORECASE)
-    return f"<quoted{attributes}>\n{inside}\n</quoted>".replace("\n[From ", "\n [From ")
+    return _unforged(f"<quoted{attributes}>\n{inside}\n</quoted>")
+
+
+def _unforged(text: str) -> str:
+    """No line of it can pass for the one that names the asker."""
+    return text.replace("\n[From ", "\n(From ")
 
 
 def _time(at: float, zone: tzinfo) -> str:

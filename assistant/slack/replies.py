@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from assistant.core.colleague import Work
+from assistant.core.colleague import Colleague, Saved, Work
 from assistant.core.inbox import Job
-from assistant.core.transcript import Stop, Turn
+from assistant.core.transcript import Stop, Turn, decode
 from assistant.slack import layout, threads
 from assistant.slack.bot import Bot
 from assistant.slack.layout import REPLY, Piece, Style
 from assistant.slack.notices import language_of, say
+from assistant.slack.threads import Thread
 from assistant.store import Transaction
 
 MAX_NAMED = 25
@@ -45,6 +46,26 @@ def listed(names: Sequence[str], language: int) -> str:
     return ", ".join(names[:MAX_NAMED]) + (say("more", language, count=more) if more > 0 else "")
 
 
+def left_behind(
+    tx: Transaction, bot: Bot, colleague: Colleague, jobs: Sequence[Job]
+) -> tuple[Work, str | None]:
+    """What unanswered jobs had saved, and in which desk. A notice about it is bound to that."""
+    saved: list[Saved] = []
+    maybe_saved: list[str] = []
+    desk = None
+    for job in jobs:
+        used = desk or threads.activity(tx, job.lane).desk
+        rows = tx.rows(
+            "SELECT kind, body FROM entries WHERE job_id = ? AND conversation = ? ORDER BY id",
+            *(job.id, Thread.from_lane(job.lane).conversation(bot, used)),
+        )
+        work = colleague.work([decode(row) for row in rows])
+        saved += work.saved
+        maybe_saved += work.maybe_saved
+        desk = used if saved or maybe_saved else None
+    return Work((), saved, maybe_saved), desk
+
+
 def announce(tx: Transaction, job: Job, channel: str, text: str) -> None:
     """Queues Markdown for a channel or a person, with no thread, asker or desk to check."""
     parts = layout.paginate([Piece(Style.MARKDOWN, text)])
@@ -63,5 +84,5 @@ def tell(
 ) -> None:
     """Queues a fixed notice, with the drafts that were saved before it came to this."""
     saved = list(drafts(work, language_of(job.text))) if work else []
-    address = threads.address(bot, job, (desk or "") if saved else desk)
+    address = threads.address(bot, job, desk)
     layout.enqueue(tx, job, address, layout.paginate([Piece(Style.MARKDOWN, text), *saved]), name)

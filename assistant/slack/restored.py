@@ -1,8 +1,9 @@
 """After a restore the database is older than Slack, so Slack is asked what has been answered."""
 
 from assistant.core import outbox
+from assistant.core.effects import Failed
 from assistant.settings.slack import SlackSettings
-from assistant.slack.api import REPLIES, Api
+from assistant.slack.api import NO_THREAD, REPLIES, Api
 from assistant.slack.bot import Bot
 from assistant.slack.commands import Command, command_in
 from assistant.slack.layout import REPLY
@@ -21,7 +22,15 @@ class Restored:
         self._settings = settings
 
     async def answered(self, post: Post) -> bool:
-        """Whether it has our reply, or was stopped. Raises Failed if Slack doesn't tell."""
+        """Whether it has our reply, was stopped or is gone. Raises Failed if Slack won't tell."""
+        try:
+            return await self._look(post)
+        except Failed as error:
+            if error.failure == NO_THREAD:
+                return True
+            raise
+
+    async def _look(self, post: Post) -> bool:
         key = Thread.of(self._bot, post).key(post.ts)
         markers = {outbox.marker(key, REPLY, resend) for resend in range(MAX_RESENDS)}
         async for message in self._api.each(

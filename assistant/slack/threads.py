@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from assistant.core.inbox import Job, Submission
+from assistant.core.text import digest
 from assistant.errors import Problem
 from assistant.slack import markup
 from assistant.slack.bot import Bot
@@ -39,6 +40,10 @@ class Thread:
         """The same for a message's twin events, their retries and catch-up."""
         return f"{SLACK}:{self.team}:{self.channel}:{ts}"
 
+    def conversation(self, bot: Bot, desk: str) -> str:
+        """Another app, account or desk has another conversation, and so none of this history."""
+        return digest(self.bot, self.team, self.channel, bot.user, desk, self.ts)
+
 
 def submission(bot: Bot, post: Post, kind: str = SLACK) -> Submission:
     thread = Thread.of(bot, post)
@@ -67,10 +72,13 @@ class Activity(NamedTuple):
     asked_at: float = 0
     heard_at: float = 0
     erased_at: float = 0
+    desk: str = ""
 
 
 def activity(tx: Transaction, lane: str) -> Activity:
-    row = tx.row("SELECT asked_at, heard_at, erased_at FROM slack_threads WHERE lane = ?", lane)
+    row = tx.row(
+        "SELECT asked_at, heard_at, erased_at, desk FROM slack_threads WHERE lane = ?", lane
+    )
     return Activity(*row) if row else Activity()
 
 
@@ -81,6 +89,10 @@ def note(tx: Transaction, lane: str, column: str, at: float) -> None:
         f" SET {column} = excluded.{column} WHERE slack_threads.{column} < excluded.{column}",
         *(lane, at),
     )
+
+
+def note_desk(tx: Transaction, lane: str, desk: str) -> None:
+    tx.execute("UPDATE slack_threads SET desk = ? WHERE lane = ?", desk, lane)
 
 
 def overhear(tx: Transaction, lane: str, at: float) -> None:

@@ -5,7 +5,7 @@ import contextlib
 from dataclasses import dataclass, replace
 
 from assistant.core.colleague import Colleague, Freshness
-from assistant.core.effects import Failed, Refused, unwrap
+from assistant.core.effects import Failed, unwrap
 from assistant.settings.slack import SlackSettings
 from assistant.slack import threads
 from assistant.slack.admission import Admission, Arrival, Verdict
@@ -63,8 +63,8 @@ class Triage:
             return verdict
         try:
             answered = await self.restored.answered(post)
-        except Failed as error:
-            return Verdict.SETTLED if isinstance(error.failure, Refused) else Verdict.UNSURE
+        except Failed:
+            return Verdict.UNSURE
         return await self.store.write(admit, replace(arrival, answered=answered))
 
     async def _overhear(self, post: Post) -> None:

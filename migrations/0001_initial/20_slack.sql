@@ -13,7 +13,8 @@ CREATE TABLE slack_threads (
     lane TEXT PRIMARY KEY,
     asked_at REAL NOT NULL DEFAULT 0,
     heard_at REAL NOT NULL DEFAULT 0,
-    erased_at REAL NOT NULL DEFAULT 0
+    erased_at REAL NOT NULL DEFAULT 0,
+    desk TEXT NOT NULL DEFAULT ''  -- the identity of the desk that its latest turn used
 ) STRICT;
 
 -- Progress reactions that may be showing. A row outlives its job until the reaction is removed.

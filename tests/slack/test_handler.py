@@ -171,6 +171,20 @@ async def test_a_channel_has_its_own_instructions_model_and_budget(sandbox, serv
     assert "daily budget" in refusal.markdown
 
 
+async def test_a_failure_shows_the_saved_draft_and_is_bound_to_its_desk(sandbox, service, watch):
+    await service.start()
+    await watch.fill_desk()
+    sandbox.model.queue(
+        tool_call("save_draft", item_id="REQ-1", body_md="Dear Jo"), Failure(403, "No")
+    )
+    assert "Dear Jo" in (await (await sandbox.mention("Draft one")).reply()).markdown
+    await (await sandbox.mention("Hi")).reply()
+    notice, answer = [
+        json.loads(row[0]) for row in await watch.rows("SELECT address FROM deliveries")
+    ]
+    assert notice["desk"] == answer["desk"] != ""
+
+
 async def test_another_desk_account_inherits_no_reply_and_no_history(sandbox, service, watch):
     access = {"allowed": True, "account": "first"}
 
