@@ -2,6 +2,7 @@
 
 import gc
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -64,10 +65,9 @@ async def import_(
     """Import a CSV, TSV, JSON, JSON Lines or xlsx file, whole or not at all."""
     from assistant.desk.sources.files import Options, read_requests
 
-    gc.set_threshold(50_000)  # a batch is freed whole, so searching it for cycles is wasted
     notes: list[str] = []
     async with context.configured_store(create=True) as store:
-        with _progress_bar(file) as show:
+        with _tuned_for_batches(), _progress_bar(file) as show:
             requests = read_requests(file, Options(**options), progress=show, note=notes.append)
             summary = await importing.import_requests(
                 store,
@@ -134,6 +134,18 @@ async def drop(source: str) -> None:
 
 
 COMMANDS = (import_, refresh, sources, drop)
+
+
+@contextmanager
+def _tuned_for_batches() -> Iterator[None]:
+    threshold, interval = gc.get_threshold(), sys.getswitchinterval()
+    gc.set_threshold(50_000)  # a batch is freed whole, so searching it for cycles is wasted
+    sys.setswitchinterval(0.0002)  # or each statement waits 5 ms for the thread that parses
+    try:
+        yield
+    finally:
+        gc.set_threshold(*threshold)
+        sys.setswitchinterval(interval)
 
 
 @contextmanager

@@ -16,7 +16,9 @@ BAD_CURSOR = Refused("that cursor is not one that the desk gave")
 NO_WORDS = Refused("the query has no letters or digits; leave it out to list everything")
 
 ItemId: TypeAlias = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
-DraftText: TypeAlias = Annotated[str, Field(min_length=1, max_length=MAX_DRAFT, pattern=r"\S")]
+DraftText: TypeAlias = Annotated[
+    str, Field(min_length=1, max_length=MAX_DRAFT, pattern=r"^\s*\S[\s\S]*$")
+]
 Key: TypeAlias = Annotated[str, Field(pattern=r"^[ -~]{1,200}$")]
 Words: TypeAlias = Annotated[str, Field(max_length=300)]
 Moment: TypeAlias = Annotated[
@@ -50,7 +52,7 @@ class Filters(BaseModel):
     unassigned: bool = False
     label: Words = ""
     priority: Words = Field("", description="The source's own word, as in get_stats.")
-    field: Words = Field("", pattern="^$|.=.", description="Another field, as name=value.")
+    field: Words = Field("", pattern="^(.+=.+)?$", description="Another field, as name=value.")
     waiting: bool = Field(False, description="Only requests that wait for us.")
     waiting_before: Moment = None
     created_after: Moment = None

@@ -56,6 +56,12 @@ async def test_the_model_is_offered_five_tools_and_none_can_send(ask, sandbox):
     assert work == Work([], [], [])
 
 
+def test_every_pattern_is_anchored_as_some_model_servers_demand(builtin):
+    schemas = [tool.schema for tool in colleague(builtin, AgentSettings.load({})).agent.tools]
+    patterns = [p["pattern"] for s in schemas for p in s["properties"].values() if "pattern" in p]
+    assert {(pattern[0], pattern[-1]) for pattern in patterns} == {("^", "$")}
+
+
 async def test_a_partial_page_says_so(ask):
     calls = tool_call("list_requests", limit=1), tool_call("list_requests")
     _, _, (partial, whole) = await ask("List", *calls, "Two.")

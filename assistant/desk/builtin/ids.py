@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from assistant.core.text import digest
+from assistant.desk.builtin import bulk
 from assistant.errors import Problem
 from assistant.store import Transaction, marks
 
@@ -32,8 +33,9 @@ def assign(tx: Transaction, source: str, keys: Sequence[str]) -> dict[str, str]:
         is_free = plain not in taken and len(plain) <= 64
         ids[key] = plain if is_free else f"{plain[:51]}-{digest(source, key)[:12]}".lstrip("-")
         taken.add(ids[key])
-    tx.execute_many(
-        "INSERT INTO request_ids (item_id, source, key) VALUES (?, ?, ?)",
+    bulk.insert(
+        tx,
+        "INSERT INTO request_ids (item_id, source, key) VALUES {}",
         [(ids[key], source, key) for key in wanted],
     )
     return ids

@@ -1,12 +1,12 @@
 """Takes in a file's requests, whole or not at all, while the service goes on writing."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from assistant.desk.builtin import ids, mirror, records, states
-from assistant.desk.builtin.mirror import PAUSE_SECONDS, Version
+from assistant.desk.builtin.mirror import Version
 from assistant.desk.builtin.records import Record
 from assistant.desk.builtin.staging import staging
 from assistant.desk.builtin.tallies import DAY
@@ -39,14 +39,12 @@ async def import_requests(
     """`replace` removes the source's other requests. `on_wait`: another import is running."""
     comparison = _Comparison(source, replace)
     async with staging(store, on_wait, dry_run) as stage:
-        batches = records.batches(requests)
-        # Reading the next batch is also the pause in which other processes write.
-        while batch := await asyncio.to_thread(next, batches, None):
+        async for batch in _read_ahead(records.batches(requests)):
             if changed := comparison.changed(batch, *await store.read(comparison.look_up, batch)):
                 await stage.write(partial(_stage, source=source, batch=changed))
         if replace:
             for numbers in mirror.in_batches(await store.read(comparison.absent)):
-                await stage.write(partial(mirror.retire, numbers=numbers), PAUSE_SECONDS)
+                await stage.write(partial(mirror.retire, numbers=numbers))
         await stage.write(partial(_publish, source=source))
     return comparison.summary
 
@@ -61,9 +59,21 @@ async def drop_source(store: Store, source: str) -> int:
         sql = "SELECT number FROM requests WHERE source = ?"
         doomed = await store.read(lambda tx: [row[0] for row in tx.rows(sql, source)])
         for numbers in mirror.in_batches(doomed):
-            await stage.write(partial(mirror.delete, numbers=numbers), PAUSE_SECONDS)
+            await stage.write(partial(mirror.delete, numbers=numbers))
         await stage.write(partial(states.remove, name=source))
     return len(doomed)
+
+
+async def _read_ahead(batches: Iterator[list[Record]]) -> AsyncIterator[list[Record]]:
+    """Prepares the next batch while the database works on this one."""
+    read = partial(asyncio.get_running_loop().run_in_executor, None, next, batches, None)
+    reading = read()
+    try:
+        while batch := await reading:
+            reading = read()
+            yield batch
+    finally:
+        reading.cancel()
 
 
 @dataclass

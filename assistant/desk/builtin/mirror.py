@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from assistant.desk.builtin import ids, records, search, tallies
+from assistant.desk.builtin import bulk, ids, records, search, tallies
 from assistant.desk.builtin.records import Columns, Record
 from assistant.desk.request import Request
 from assistant.store import Row, Transaction, facts, marks
@@ -85,13 +85,14 @@ def add(
     born = generation(tx) + staged
     item_ids = ids.assign(tx, source, [record.request.key for record in new])
     numbered = list(enumerate(new, 1 + (tx.value("SELECT max(number) FROM requests") or 0)))
-    tx.execute_many(
-        f"INSERT INTO requests (number, born, item_id, source, sweep, {COLUMNS})"
-        f" VALUES (?, ?, ?, ?, ?, {marks(Columns._fields)})",
+    bulk.insert(
+        tx,
+        f"INSERT INTO requests (number, born, item_id, source, sweep, {COLUMNS}) VALUES {{}}",
         [(n, born, item_ids[r.request.key], source, sweep, *r.columns) for n, r in numbered],
     )
-    tx.execute_many(
-        "INSERT INTO request_documents (number, document) VALUES (?, ?)",
+    bulk.insert(
+        tx,
+        "INSERT INTO request_documents (number, document) VALUES {}",
         [(n, record.document) for n, record in numbered],
     )
     change = tallies.Change()

@@ -1,8 +1,9 @@
 """The text index, which is all that differs between the two databases."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
+from assistant.desk.builtin import bulk
 from assistant.desk.builtin.words import Phrase
 from assistant.store import Transaction, marks
 
@@ -15,7 +16,7 @@ class Index(Protocol):
     def query(self, needed: Sequence[Sequence[Phrase]]) -> str:
         """Matches a request that has some phrase from each of the groups."""
 
-    def add(self, tx: Transaction, rows: Iterable[tuple[int, str, str]]) -> None:
+    def add(self, tx: Transaction, rows: Sequence[tuple[int, str, str]]) -> None:
         """Takes each request's number, its title's words and its other words."""
 
     def remove(self, tx: Transaction, numbers: Sequence[int]) -> None: ...
@@ -35,8 +36,8 @@ class SQLiteIndex:
     def query(self, needed: Sequence[Sequence[Phrase]]) -> str:
         return " AND ".join(f"({' OR '.join(map(self._phrase, group))})" for group in needed)
 
-    def add(self, tx: Transaction, rows: Iterable[tuple[int, str, str]]) -> None:
-        tx.execute_many("INSERT INTO request_search (rowid, title, rest) VALUES (?, ?, ?)", rows)
+    def add(self, tx: Transaction, rows: Sequence[tuple[int, str, str]]) -> None:
+        bulk.insert(tx, "INSERT INTO request_search (rowid, title, rest) VALUES {}", rows)
 
     def remove(self, tx: Transaction, numbers: Sequence[int]) -> None:
         tx.execute(f"DELETE FROM request_search WHERE rowid IN ({marks(numbers)})", *numbers)
@@ -62,13 +63,13 @@ class PostgresIndex:
     def query(self, needed: Sequence[Sequence[Phrase]]) -> str:
         return " & ".join(f"({' | '.join(map(self._phrase, group))})" for group in needed)
 
-    def add(self, tx: Transaction, rows: Iterable[tuple[int, str, str]]) -> None:
-        tx.execute_many(  # cut, because a vector holds a megabyte at most
-            "INSERT INTO request_vectors (number, words) VALUES (?,"
-            " setweight(to_tsvector('request_words', left(?, 5000)), 'A')"
-            " || to_tsvector('request_words', left(?, 250000)))",
-            rows,
+    def add(self, tx: Transaction, rows: Sequence[tuple[int, str, str]]) -> None:
+        vector = (  # cut, because one holds a megabyte at most
+            "setweight(to_tsvector('request_words', left(?, 5000)), 'A')"
+            " || to_tsvector('request_words', left(?, 250000))"
         )
+        sql = "INSERT INTO request_vectors (number, words) VALUES {}"
+        bulk.insert(tx, sql, rows, f"?, {vector}")
 
     def remove(self, tx: Transaction, numbers: Sequence[int]) -> None:
         tx.execute(f"DELETE FROM request_vectors WHERE number IN ({marks(numbers)})", *numbers)

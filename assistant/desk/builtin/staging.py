@@ -9,7 +9,6 @@ from functools import partial
 
 from assistant.core.pump import LEASE_SECONDS, RENEW_SECONDS
 from assistant.desk.builtin import mirror
-from assistant.desk.builtin.mirror import PAUSE_SECONDS
 from assistant.errors import Problem
 from assistant.store import Store, Transaction, facts
 
@@ -23,7 +22,7 @@ class Stage:
     store: Store
     token: str | None  # None: a dry run
 
-    async def write(self, work: Callable[[Transaction], object], pause: float = 0) -> None:
+    async def write(self, work: Callable[[Transaction], object]) -> None:
         def fenced(tx: Transaction) -> None:
             if not self.hold(tx):
                 raise Problem("This import stalled and another took over. Run it again.")
@@ -31,7 +30,7 @@ class Stage:
 
         if self.token:
             await self.store.write(fenced)
-            await asyncio.sleep(pause)
+            await asyncio.sleep(mirror.PAUSE_SECONDS)
 
     def hold(self, tx: Transaction, *, take: bool = False) -> bool:
         tx.lock("desk")
@@ -49,9 +48,9 @@ class Stage:
         """Deletes what no reader sees, and undoes the marks of an import that did not finish."""
         unseen, marked = await self.store.read(_leftovers)
         for numbers in mirror.in_batches(unseen):
-            await self.write(partial(mirror.delete, numbers=numbers), PAUSE_SECONDS)
+            await self.write(partial(mirror.delete, numbers=numbers))
         for numbers in mirror.in_batches(marked):
-            await self.write(partial(mirror.retire, numbers=numbers, undo=True), PAUSE_SECONDS)
+            await self.write(partial(mirror.retire, numbers=numbers, undo=True))
 
 
 @asynccontextmanager

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from assistant.desk.builtin import bulk
 from assistant.desk.builtin.records import NAME_LENGTH, Columns, name
 from assistant.desk.request import Request
 from assistant.store import Transaction
@@ -38,15 +39,20 @@ class Change:
             self._shown["label", name(label)] = label
 
     def save(self, tx: Transaction) -> None:
-        rows = []
+        sums: dict[tuple[str, str], list[int]] = {}
         for (facet, folded, is_open, now, then), n in self._rows.items():
-            shown = self._shown.get((facet, folded), folded).strip()[:NAME_LENGTH]
-            counts = (n * now, n * now * is_open, n * then, n * then * is_open)
-            rows.append((facet, folded, shown, *counts))
-        tx.execute_many(
+            counts = sums.setdefault((facet, folded), [0] * 4)
+            for column, sign in enumerate((now, now * is_open, then, then * is_open)):
+                counts[column] += n * sign
+        rows = [
+            (*key, self._shown.get(key, key[1]).strip()[:NAME_LENGTH], *counts)
+            for key, counts in sums.items()
+        ]
+        bulk.insert(
+            tx,
             "INSERT INTO request_tallies AS t"
             " (facet, folded, shown, total, unsolved, next_total, next_unsolved)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (facet, folded) DO UPDATE SET"
+            " VALUES {} ON CONFLICT (facet, folded) DO UPDATE SET"
             " total = t.total + excluded.total, unsolved = t.unsolved + excluded.unsolved,"
             " next_total = t.next_total + excluded.next_total,"
             " next_unsolved = t.next_unsolved + excluded.next_unsolved",
@@ -55,7 +61,7 @@ class Change:
         tx.execute_many(
             "DELETE FROM request_tallies"
             " WHERE facet = ? AND folded = ? AND total = 0 AND next_total = 0",
-            {(facet, folded) for facet, folded, _, now, then in self._rows if min(now, then) < 0},
+            [key for key, counts in sums.items() if min(counts) < 0],
         )
 
 
