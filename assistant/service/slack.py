@@ -64,5 +64,5 @@ async def attach(parts: Parts, settings: SlackSettings, colleague: Colleague) ->
     elif secret := settings.signing_secret:
         from assistant.slack import webhook  # Socket Mode needs no Bolt
 
-        parts.routes.append(webhook.route(api, secret.get_secret_value(), intake.receive))
+        parts.routes.append(webhook.route(secret.get_secret_value(), intake.receive))
         await catch_up.after_gap()

@@ -99,9 +99,7 @@ class CatchUp:
             for message in page.get("messages") or ():
                 if post := Post.parse(channel, message):
                     posts.append(post)
-                    only_ours = message.get("reply_users") == [self._triage.bot.user]
-                    latest = 0 if only_ours else message.get("latest_reply")
-                    latest_replies[post.ts] = float(latest or 0)
+                    latest_replies[post.ts] = _latest_reply(message, self._triage.bot.user)
             if posts and posts[-1].at < oldest:
                 break
         return posts, latest_replies
@@ -155,6 +153,13 @@ class CatchUp:
         now = time.monotonic()
         self._due = max(self._due, now - BURST * SECONDS_A_CALL) + SECONDS_A_CALL
         await asyncio.sleep(self._due - now)
+
+
+def _latest_reply(message: Json, ours: str) -> float:
+    """0 if nobody else has replied. Replies that come without a time may be new."""
+    if not message.get("reply_count") or message.get("reply_users") == [ours]:
+        return 0
+    return float(message.get("latest_reply") or math.inf)
 
 
 def _swept(channel: str) -> str:
