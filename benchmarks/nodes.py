@@ -21,7 +21,7 @@ ASKERS = 32
 
 
 async def measure():
-    """Named figures; none where PostgreSQL is not installed. Takes about three minutes."""
+    """Named figures; none where PostgreSQL is not installed. Takes three to five minutes."""
     if not find_programs():
         return {}
     figures = {}
