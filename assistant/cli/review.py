@@ -50,26 +50,31 @@ async def review(target: str, post: bool, again: bool, as_json: bool) -> None:
         context.configured_store(create=True) as store,
     ):
         ran = await terminal.review(store, github, model, settings, wake)
-        shown = await store.read(records.completed_twin, ran) or ran
+        shown = await store.read(records.with_result, ran)
     if as_json:
-        print_json(_fields(shown) | {"post": ran.post or shown.post})
+        print_json(_fields(shown))
     elif shown.text:
         click.echo(plain(shown.text))
-    _conclude(ran, wake)
+    _say_how_it_ended(ran, wake)
+    if post:
+        _say_whether_it_is_posted(shown)
 
 
-def _conclude(ran: Review, wake: Wake) -> None:
+def _say_how_it_ended(ran: Review, wake: Wake) -> None:
     if ran.state is State.FAILED:
         raise Problem(f"{wake} was not reviewed, and nothing was paid: {ran.why}.")
     if ran.state in (State.UNKNOWN, State.INCOMPLETE) or ran.reason == Reason.SPENT:
         raise Problem(f"The review of {wake} has no result: {ran.why}. --again pays once more.")
     if ran.state is State.SKIPPED:
         click.echo(f"Nothing was paid for {wake}: {ran.why}.", err=True)
-    if ran.post == "done":
-        click.echo(f"Posted on {plain(ran.link) or wake}.", err=True)
-    elif ran.post:
+
+
+def _say_whether_it_is_posted(found: Review) -> None:
+    if found.post == "done":
+        click.echo(f"It is posted on {plain(found.link) or _name(found)}.", err=True)
+    elif found.post:
         raise Problem(
-            f"The post is {ran.post}. See `assistant deliveries list --state {ran.post}`."
+            f"The post is {found.post}. See `assistant deliveries list --state {found.post}`."
         )
 
 

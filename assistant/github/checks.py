@@ -15,7 +15,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Checks:
-    found: list[Check]
+    found: list[Check]  # the successful and skipped ones last, where a long list is cut
     unavailable: list[str]  # the systems that we may not read
 
 
@@ -24,8 +24,9 @@ async def read(github: GitHub, repo: str, sha: str) -> Checks:
         "check runs": await unless_refused(_runs(github, repo, sha)),
         "commit statuses": await unless_refused(_statuses(github, repo, sha)),
     }
+    found = [check for checks in systems.values() for check in checks or ()]
     return Checks(
-        [check for checks in systems.values() for check in checks or ()],
+        sorted(found, key=lambda check: check.state in ("success", "skipped")),
         [name for name, checks in systems.items() if checks is None],
     )
 

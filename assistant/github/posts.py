@@ -47,6 +47,7 @@ class Post:
     repo: str
     number: int
     head: str
+    branch: str  # the base's
     link: str
     snapshot: str
     complete: bool

@@ -36,6 +36,8 @@ class Sender:
             return Refused("the pull request was closed")
         if pull.head.sha != post.head:
             return Refused("newer commits were pushed")
+        if pull.base.ref != post.branch:
+            return Refused("the pull request was given another base")
         return Done(None)
 
     async def send(self, delivery: Delivery) -> Outcome[str]:

@@ -3,7 +3,7 @@
 from assistant.core.text import clean
 from assistant.review.answer import Answer, Verdict
 from assistant.review.material import Material
-from assistant.review.prompt import MAX_DESCRIPTION
+from assistant.review.prompt import MAX_DESCRIPTION, MAX_LISTED
 from assistant.review.reading import Result
 from assistant.review.report import Finding, Judged, Report
 
@@ -26,6 +26,8 @@ def conclude(material: Material, result: Result, last_id: int) -> Report:
         limits.append(
             f"Only the first {MAX_DESCRIPTION:,} characters of the description were read."
         )
+    if len(material.checks.found) > MAX_LISTED:
+        limits.append(f"Only {MAX_LISTED} of CI's results were read.")
     if len(answer.findings) > MAX_FINDINGS:
         limits.append(
             f"Only the gravest {MAX_FINDINGS} of {len(answer.findings)} findings are given."

@@ -61,7 +61,7 @@ class Context:
         """Read a source or test file at the pull request's head: at most 8 KiB, with line numbers.
 
         `path` is from the repository's root. Give start_line to reach further into a long file.
-        Nothing is shown twice.
+        A read that would bring nothing new is refused.
         """
         path = path.removeprefix("./")
         if not self._shown.get(path):
@@ -88,6 +88,7 @@ class Context:
             raise ToolError("That file is over 1 MiB.")
         if b"\0" in (content := await self._head.content(entry)):
             raise ToolError("That file is not text.")
+        content = content.decode(errors="replace").encode()  # so that sizes are those that are sent
         self._files[path] = content.removesuffix(b"\n").split(b"\n") if content else []
         return self._files[path]
 
@@ -105,7 +106,7 @@ class Context:
         content = hashlib.sha256(b"\n".join(lines[first - 1 : numbers[-1]])).digest()
         if content in self._hashes or self._shown[path].issuperset(numbers):
             raise ToolError("That content has been shown already.")
-        text = b"".join(taken).decode(errors="replace")
+        text = b"".join(taken).decode(errors="ignore")  # a long line may be cut inside a character
         if not self._has_room(self._fresh_bytes + len(text.encode())):
             self._failed.add(path)
             raise ToolError("The review's budget has no room for more. Give your answer.")

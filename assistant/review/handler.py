@@ -9,7 +9,7 @@ from assistant.core import budget
 from assistant.core.attempt import Attempt, Fail, Wait, Why
 from assistant.core.effects import Failed, NotSent
 from assistant.core.inbox import Job
-from assistant.core.model import Model
+from assistant.core.model import Model, worst_case
 from assistant.core.text import digest
 from assistant.core.worker import Handler
 from assistant.github import outcomes, posts, pulls
@@ -17,15 +17,15 @@ from assistant.github.client import GitHub
 from assistant.github.posts import Post
 from assistant.github.pulls import Pull
 from assistant.github.tree import Tree
-from assistant.review import prompt, snapshots, wakes
+from assistant.review import prompt, results, snapshots, wakes
+from assistant.review.allowance import OUTPUT_TOKENS
 from assistant.review.conclusion import conclude
 from assistant.review.material import gather
 from assistant.review.paths import Paths
-from assistant.review.reading import Reading, Result
+from assistant.review.reading import CAP, Reading, Result
 from assistant.review.reasons import Reason
 from assistant.review.records import State
 from assistant.review.render import render
-from assistant.review.report import Report
 from assistant.review.snapshots import Snapshot
 from assistant.review.wakes import Cause, Wake
 from assistant.settings.review import ReviewerSettings
@@ -72,9 +72,7 @@ class Reviewer(Handler):
         try:
             return await self._review(attempt, wake)
         except Skip as skip:
-            attempt.stage(
-                partial(snapshots.record, job=job, state=State.SKIPPED, reason=skip.reason)
-            )
+            attempt.stage(partial(results.record, job=job, state=State.SKIPPED, reason=skip.reason))
             return ""
         except (Failed, Fail, Wait) as error:
             await attempt.commit()  # the ledger must have the last call's outcome
@@ -86,7 +84,7 @@ class Reviewer(Handler):
 
     def on_failure(self, tx: Transaction, job: Job, failure: Fail) -> None:
         state = State.UNKNOWN if budget.chosen_model(tx, job.id) else State.FAILED
-        snapshots.record(tx, job, state, failure.reason)
+        results.record(tx, job, state, failure.reason)
 
     async def _review(self, attempt: Attempt, wake: Wake) -> str:
         store, github = attempt.store, self._github
@@ -95,8 +93,8 @@ class Reviewer(Handler):
             markers = (await posts.ours(github, wake.repo, wake.number)).values()
             if ours := [m.complete for m in markers if m.covers(snapshot.key, again=wake.again)]:
                 raise Skip(Reason.REVIEWED if any(ours) else Reason.SPENT)
-            earlier = await store.read(snapshots.last_posted, snapshot)
-            last_id = await store.read(snapshots.last_finding_id, snapshot)
+            earlier = await store.read(results.last_posted, snapshot)
+            last_id = await store.read(results.last_finding_id, snapshot)
             material = await gather(github, wake.repo, pull, self._paths, earlier)
             head = Tree(github, wake.repo, snapshot.head)
             reading = Reading(attempt, self._model, self._settings, material, head, self._paths)
@@ -110,10 +108,18 @@ class Reviewer(Handler):
         commented = {sign for marker in markers for sign in marker.inline}
         page = await asyncio.to_thread(render, report, material.patches, commented)
         post = Post(
-            *(wake.repo, wake.number, snapshot.head, pull.html_url, snapshot.key),
-            *(not report.failure, wake.again, page.comments, page.fingerprints),
+            repo=wake.repo,
+            number=wake.number,
+            head=snapshot.head,
+            branch=pull.base.ref,
+            link=pull.html_url,
+            snapshot=snapshot.key,
+            complete=report.failure in ("", Reason.NOTHING_TO_READ),
+            again=wake.again,
+            comments=page.comments,
+            inline=page.fingerprints,
         )
-        attempt.stage(lambda tx: _finish(tx, attempt.job, report, post.address, page.body))
+        attempt.stage(lambda tx: results.publish(tx, attempt.job, report, post, page.body))
         return page.body
 
     async def _admit(self, attempt: Attempt, wake: Wake) -> tuple[Pull, Snapshot]:
@@ -122,8 +128,8 @@ class Reviewer(Handler):
             raise Skip(Reason.NOT_ALLOWED)
         if await store.read(wakes.is_superseded, job):
             raise Skip(Reason.SUPERSEDED)
-        if await store.read(budget.halted_since):
-            raise Fail(Why.BILLING_HALT)
+        if job.waiting_since:
+            await self._check_funds(attempt)
         pull = await self._reviewable(wake)
         snapshot = Snapshot(wake.repo, wake.number, *pull.commits, self._policy)
         attempt.stage(lambda tx: snapshots.pin(tx, job, snapshot, pull))
@@ -131,9 +137,18 @@ class Reviewer(Handler):
             raise Skip(Reason.NO_WRITE_ACCESS)
         if reason := await store.read(snapshots.used_up, snapshot, again=wake.again):
             if wake.post:
-                attempt.stage(lambda tx: snapshots.post_if_unsent(tx, job, snapshot))
+                attempt.stage(lambda tx: results.post_if_unsent(tx, job, snapshot))
             raise Skip(reason)
         return pull, snapshot
+
+    async def _check_funds(self, attempt: Attempt) -> None:
+        """So that reviews which wait for money don't use up GitHub's rate limit meanwhile."""
+        if await attempt.store.read(budget.halted_since):
+            raise Fail(Why.BILLING_HALT)
+        least = worst_case(self._model, self._model.name, 0, OUTPUT_TOKENS)
+        spent = await attempt.store.read(budget.spent_today, CAP)
+        if spent + least > self._settings.review_max_usd_per_day:
+            raise Fail(Why.DAILY_BUDGET)
 
     async def _reviewable(self, wake: Wake) -> Pull:
         pull = await pulls.read(self._github, wake.repo, wake.number)
@@ -158,19 +173,11 @@ class Reviewer(Handler):
         return bool(allowed)
 
 
-def _finish(tx: Transaction, job: Job, report: Report, address: dict[str, str], body: str) -> None:
-    states = {"": State.COMPLETED, Reason.NOTHING_TO_READ: State.SKIPPED}
-    state, wake = states.get(report.failure, State.INCOMPLETE), Wake.of(job)
-    snapshots.record(tx, job, state, report.failure, report, address)
-    # That a push of lock files had nothing to read is worth a post only to one who asked.
-    if wake.post and (state is not State.SKIPPED or wake.cause != Cause.PUSH):
-        snapshots.queue_post(tx, job, address, body)
-
-
 def _before_paying(error: Failed | Fail | Wait) -> Fail | Wait:
     """While nothing is paid, whatever may pass is waited for."""
     match error:
-        case Failed(failure=NotSent() as failure):
+        # A token that has expired needs a person, whom a wait would never tell.
+        case Failed(failure=NotSent() as failure) if failure.reason != outcomes.BAD_CREDENTIALS:
             return Wait(outcomes.explain(failure), PATIENCE, failure.retry_after)
         case Failed():
             return Fail(outcomes.explain(error.failure))

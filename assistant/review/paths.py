@@ -37,7 +37,9 @@ GENERATED = """
     *.js.map *.css.map *.generated.* *_generated.* *.gen.* *.pb.go *.pb.cc *.pb.h *_pb2.py
     *_pb2.pyi *_pb2_grpc.py *.g.dart *.designer.cs
 """
-DOCS = "*.md *.mdx *.rst *.adoc docs doc readme readme.txt license license.txt changelog notice"
+DOCS = "*.md *.mdx *.rst *.adoc docs doc readme.txt license.txt"
+# As folders, these hold source: src/license/check.py.
+DOCS_FILES = ("readme", "license", "changelog", "notice")
 TEST = """
     test tests __tests__ spec testdata e2e test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.*
     conftest.py
@@ -78,4 +80,5 @@ class Paths:
         }
 
     def kind(self, path: str) -> Kind:
-        return next((kind for kind, some in self._kinds.items() if some.fit(path)), Kind.SOURCE)
+        otherwise = Kind.DOCS if path.rpartition("/")[2].lower() in DOCS_FILES else Kind.SOURCE
+        return next((kind for kind, some in self._kinds.items() if some.fit(path)), otherwise)

@@ -73,11 +73,11 @@ def get(tx: Transaction, review_id: int) -> Review:
     return _review(row)
 
 
-def completed_twin(tx: Transaction, review: Review) -> Review | None:
-    """The completed review of the same snapshot."""
+def with_result(tx: Transaction, review: Review) -> Review:
+    """The completed review of the same snapshot, or else this one."""
     sql = f"{_SELECT} WHERE repo = ? AND number = ? AND snapshot = ? AND r.state = 'completed'"
     row = tx.row(sql, review.repo, review.number, review.snapshot)
-    return _review(row) if row else None
+    return _review(row) if row else review
 
 
 def dismiss(tx: Transaction, review_id: int, operator: str) -> Review:
@@ -87,7 +87,9 @@ def dismiss(tx: Transaction, review_id: int, operator: str) -> Review:
 def retry(tx: Transaction, review_id: int, operator: str) -> Review:
     """Gives a new review of the pull request as it is now, which may pay again."""
     old = _decide(tx, review_id, "retry", operator)
-    wake = Wake(old.repo, old.number, Cause.RETRY, operator, again=True)
+    # One that was only to be printed is not posted by its retry either.
+    post = json.loads(tx.value("SELECT payload FROM jobs WHERE id = ?", old.id))["post"]
+    wake = Wake(old.repo, old.number, Cause.RETRY, operator, again=True, post=post)
     job = wakes.submit(tx, f"retry:{old.id}:{tx.now}", wake)
     return get(tx, job.id if job else old.id)
 

@@ -9,7 +9,7 @@ from assistant.core.text import digest
 from assistant.github.posts import Comment
 from assistant.review import diff
 from assistant.review.markdown import block, code, inline
-from assistant.review.reasons import in_words
+from assistant.review.reasons import Reason, in_words
 from assistant.review.report import Finding, Report
 
 # For the body and the comments together, which a resend joins. The marker needs the rest.
@@ -77,6 +77,9 @@ class _Page:
         yield OPENING
         since = f", the changes since {report.since}" if report.since else ""
         yield f"Commit {report.head}{since}. Coverage: **{report.coverage}**."
+        if report.failure == Reason.NOTHING_TO_READ:
+            yield f"Nothing was reviewed, because {in_words(report.failure)}."
+            return
         if report.failure:
             yield "### Review incomplete"
             yield (

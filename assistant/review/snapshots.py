@@ -4,21 +4,14 @@ So it is used up in the very commit that reserves the first call, and free again
 provably was not billed.
 """
 
-import contextlib
-import json
-from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 
-from assistant.core import budget, deliveries, outbox
-from assistant.core.decisions import NotOpen
+from assistant.core import budget
 from assistant.core.inbox import Job
 from assistant.core.text import digest
-from assistant.github.posts import DESTINATION
 from assistant.github.pulls import Pull
 from assistant.review.reasons import Reason
 from assistant.review.records import State
-from assistant.review.report import Report
-from assistant.review.wakes import Cause, Wake
 from assistant.store import Transaction
 
 
@@ -57,40 +50,6 @@ def used_up(tx: Transaction, snapshot: Snapshot, *, again: bool) -> Reason | Non
     return None
 
 
-def post_if_unsent(tx: Transaction, job: Job, snapshot: Snapshot) -> None:
-    """Posts a result that was only printed, or withheld, so that nobody pays for it again."""
-    row = tx.row(
-        "SELECT r.job_id, r.address, j.reply FROM reviews AS r JOIN jobs AS j ON j.id = r.job_id"
-        " WHERE repo = ? AND number = ? AND snapshot = ? AND r.state = 'completed'",
-        *(snapshot.repo, snapshot.number, snapshot.key),
-    )
-    sent = (
-        "SELECT 1 FROM reviews AS r JOIN deliveries AS d ON d.job_id = r.job_id"
-        " WHERE repo = ? AND number = ? AND snapshot = ? AND r.state <> 'incomplete'"
-        " AND (d.state NOT IN ('withheld', 'dismissed') OR d.tries > 0)"
-    )
-    if row and not tx.value(sent, snapshot.repo, snapshot.number, snapshot.key):
-        queue_post(tx, job, json.loads(row["address"]), row["reply"])
-
-
-def queue_post(tx: Transaction, job: Job, address: Mapping[str, str], body: str) -> None:
-    outbox.enqueue(tx, job, DESTINATION, address, body, "review")
-
-
-def last_posted(tx: Transaction, snapshot: Snapshot) -> Report | None:
-    """The newest completed review under the same base and policy that its readers have seen."""
-    report = tx.value(
-        "SELECT report FROM reviews AS r"
-        " WHERE repo = ? AND number = ? AND base = ? AND policy = ? AND state = 'completed'"
-        " AND EXISTS (SELECT 1 FROM reviews AS s JOIN deliveries AS d ON d.job_id = s.job_id"
-        "   WHERE s.repo = r.repo AND s.number = r.number AND s.snapshot = r.snapshot"
-        "   AND s.state <> 'incomplete' AND d.state = 'done')"
-        " ORDER BY job_id DESC LIMIT 1",
-        *(snapshot.repo, snapshot.number, snapshot.base, snapshot.policy),
-    )
-    return Report.from_json(report) if report else None
-
-
 def has_seen(tx: Transaction, repo: str, pull: Pull) -> bool:
     """Whether a job has dealt with this head on this base branch, or is about to."""
     return bool(
@@ -105,46 +64,11 @@ def has_seen(tx: Transaction, repo: str, pull: Pull) -> bool:
     )
 
 
-def record(
-    tx: Transaction,
-    job: Job,
-    state: State,
-    reason: str,
-    report: Report | None = None,
-    address: Mapping[str, str] | None = None,
-) -> None:
-    seen_already = state is State.FAILED and Wake.of(job).cause == Cause.TERMINAL
-    needs_a_person = state in (State.INCOMPLETE, State.UNKNOWN, State.FAILED) and not seen_already
-    repo, number, key = tx.rows(
-        "UPDATE reviews SET state = ?, reason = ?, needs_a_person = ?, report = ?, address = ?"
-        " WHERE job_id = ? RETURNING repo, number, snapshot",
-        *(state.value, str(reason), int(needs_a_person)),
-        *(report and report.to_json(), address and json.dumps(address), job.id),
-    )[0]
+def keep_spent(tx: Transaction, job: Job) -> None:
+    """Retention removes the ledger's old calls, and this stays."""
     if budget.chosen_model(tx, job.id):
-        sql = "INSERT INTO spent_snapshots (snapshot) VALUES (?) ON CONFLICT (snapshot) DO NOTHING"
-        tx.execute(sql, key)
-    if state is State.COMPLETED:
-        _make_up_for_earlier(tx, job, repo, number)
-
-
-def _make_up_for_earlier(tx: Transaction, job: Job, repo: str, number: int) -> None:
-    """Nobody needs to decide on older reviews that gave nothing, or that a push overtook."""
-    earlier = "SELECT job_id FROM reviews WHERE repo = ? AND number = ? AND job_id < ?"
-    tx.execute(
-        f"UPDATE reviews SET needs_a_person = 0 WHERE job_id IN ({earlier}) AND needs_a_person = 1",
-        *(repo, number, job.id),
-    )
-    withheld = f"SELECT id FROM deliveries WHERE job_id IN ({earlier}) AND state = 'withheld'"
-    for (delivery_id,) in tx.rows(withheld, repo, number, job.id):
-        with contextlib.suppress(NotOpen):  # an operator was first
-            deliveries.dismiss(tx, delivery_id, f"review {job.id}")
-
-
-def last_finding_id(tx: Transaction, snapshot: Snapshot) -> int:
-    report = tx.value(
-        "SELECT report FROM reviews WHERE repo = ? AND number = ? AND state = 'completed'"
-        " ORDER BY job_id DESC LIMIT 1",
-        *(snapshot.repo, snapshot.number),
-    )
-    return Report.from_json(report).last_id if report else 0
+        tx.execute(
+            "INSERT INTO spent_snapshots (snapshot) SELECT snapshot FROM reviews WHERE job_id = ?"
+            " ON CONFLICT (snapshot) DO NOTHING",
+            job.id,
+        )

@@ -62,14 +62,15 @@ class _OneJob(worker.Worker):
 async def review(
     store: Store, github: GitHub, model: Model, settings: ReviewerSettings, wake: Wake
 ) -> Review:
-    """Gives the review once it has ended and, if it is to be posted, that has been tried."""
+    """Returns once the review has ended and, if it is to be posted, that has been tried."""
     one = _OneJob(store, Reviewer(github, model, settings, [wake.repo]), wake)
     try:
         await _run(one, until=one.has_ended)
     except asyncio.CancelledError:
         await store.write(one.give_up)
         raise
-    if (found := await store.read(one.result)).post:
+    found = await store.read(records.with_result, await store.read(one.result))
+    if wake.post and found.post:
         courier = Courier(store, Sender(github), concurrency=1)
         await _run(courier, partial(_post_is_settled, job_id=found.id), POST_SECONDS)
     return await store.read(one.result)

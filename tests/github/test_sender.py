@@ -1,6 +1,6 @@
 import pytest
 
-from assistant.core import deliveries
+from assistant.core import deliveries, outbox
 from assistant.github import posts
 from tests.review.conftest import CHANGE, answer, finding
 
@@ -52,7 +52,7 @@ async def test_a_refused_post_fails_visibly(github, review):
 
 
 async def test_a_review_withheld_from_a_closed_pull_request_is_posted_when_it_reopens(
-    service, sandbox, repo, settled
+    service, sandbox, repo, settled, store
 ):
     hold = sandbox.model.hold_next()
     await service.start()
@@ -64,6 +64,21 @@ async def test_a_review_withheld_from_a_closed_pull_request_is_posted_when_it_re
     await pull.set("reopened")
     await pull.reviewed()
     assert len(sandbox.model.requests) == 1
+    assert [one.post for one in await settled()] == ["done", ""]
+    assert not await store.read(deliveries.latest, outbox.State.WITHHELD, 1)
+
+
+async def test_a_review_is_withheld_once_the_pull_request_has_another_base(
+    service, sandbox, github, repo, settled
+):
+    hold = sandbox.model.hold_next()
+    await service.start()
+    pull = await repo.open(CHANGE)
+    await hold.reached()
+    github.hook_url = ""
+    await pull.retarget("release", repo.commit({"notes.py": "x = 1\n"}))
+    hold.release()
+    assert ([one.post for one in await settled()], pull.reviews) == (["withheld"], [])
 
 
 async def test_a_marker_in_the_models_text_counts_for_nothing(service, sandbox, repo, client):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from assistant.core import budget
+from assistant.core import budget, courier
 from assistant.review import records, terminal
 from assistant.review.wakes import Cause, Wake
 from assistant.sandbox import Failure
@@ -118,3 +118,52 @@ async def test_a_run_that_is_cut_off_while_it_pays_is_unknown(
     run.cancel()
     await asyncio.wait([run])
     assert [one.state for one in await store.read(records.needing_a_person)] == ["unknown"]
+
+
+@pytest.mark.both_databases
+async def test_a_refused_post_goes_out_on_a_later_run_without_paying(cli, sandbox, github, pull):
+    github.fail_next("create_review", 403, times=2)
+    runs = [await cli("review", TARGET, "--post") for _ in range(4)]
+    assert [run.exit_code for run in runs] == [1, 1, 0, 0]
+    assert (len(sandbox.model.requests), len(pull.reviews)) == (1, 1)
+    listed = json.loads((await cli("deliveries", "list", "--json")).stdout)
+    assert [one["state"] for one in listed] == ["done", "dismissed", "dismissed"]
+
+
+async def test_a_post_that_is_unknown_fails_each_run_and_is_not_repeated(
+    cli, github, pull, monkeypatch
+):
+    monkeypatch.setattr(courier, "LOOK_AGAIN_AFTER", (0,))
+    github.swallow_next("create_review")
+    for _ in range(2):
+        done = await cli("review", TARGET, "--post")
+        assert (done.exit_code, "The post is unknown" in done.stderr) == (1, True)
+    assert github.calls.count("create_review") == 1
+
+
+@pytest.mark.sqlite
+async def test_a_change_of_lock_files_passes_in_ci_each_time(cli, github):
+    github.hook_url = ""
+    pull = await github.repo.open({"uv.lock": "version = 2\n"})
+    for folder in ("first", "second"):
+        assert (await cli("review", TARGET, "--post", ASSISTANT_DATA_DIR=folder)).exit_code == 0
+    [post] = pull.reviews
+    assert "Nothing was reviewed" in post["body"]
+
+
+async def test_the_retry_of_a_review_that_was_only_printed_posts_nothing(
+    cli, sandbox, service, settled, pull
+):
+    pull.updated_at = "2020-01-01T00:00:00Z"
+    sandbox.model.queue(Failure(500))
+    await cli("review", TARGET)
+    await cli("reviews", "retry", 1)
+    await service.start()
+    assert ((await settled())[-1].state, pull.reviews) == ("completed", [])
+
+
+async def test_a_paid_result_is_printed_during_a_billing_halt(cli, store, pull):
+    printed = await cli("review", TARGET)
+    await store.write(budget.halt)
+    again = await cli("review", TARGET)
+    assert (again.exit_code, again.stdout) == (0, printed.stdout)

@@ -9,6 +9,7 @@ from assistant.sandbox.github.git import SUBMODULE, SYMLINK, Blob
 FILES = {
     "long.py": "".join(f"line_{number} = '가나다'\n" for number in range(1, 2_001)),
     "wide.js": "x" * 20_000,
+    "legacy.c": "/* 가나다 */\n".encode("euc-kr") * 2_000,
     "latin.c": b"/* caf\xe9 */\n",
     "tests/test_a.py": "assert a\n",
 }
@@ -47,11 +48,11 @@ async def test_what_is_closed_is_not_even_fetched(context, github):
 
 
 async def test_a_read_is_8_kib_and_a_range_reaches_further(context):
-    for path in ("long.py", "wide.js"):
+    for path in ("long.py", "wide.js", "legacy.c"):
         assert 8_000 < len((await context.read_context(path)).partition("\n")[2].encode()) <= 8_192
     further = await context.read_context("long.py", start_line=1_999, end_line=5_000)
     assert further.startswith("Lines 1999 to 2000 of 2000:\n1999 line_1999 ")
-    assert len(context.limits) == 2
+    assert len(context.limits) == 3
 
 
 async def test_nothing_is_shown_twice(context, github):

@@ -72,3 +72,8 @@ def test_lines_of_recorded_diffs_are_numbered_as_their_hunks_say(shared):
     selection = diff.select(files, Paths())
     assert selection.whole > 10
     assert all(file.filename in selection.unread for file in files if not file.patch)
+
+
+def test_source_in_a_folder_called_license_or_notice_is_source():
+    paths = ["src/license/check.py", "notice/views.py", "LICENSE", "pkg/NOTICE"]
+    assert list(map(Paths().kind, paths)) == [Kind.SOURCE] * 2 + [Kind.DOCS] * 2

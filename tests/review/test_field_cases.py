@@ -46,7 +46,7 @@ async def test_a_push_and_a_command_during_a_run_are_queued(service, sandbox, re
 
 
 async def test_a_review_over_the_daily_cap_waits_and_spends_only_its_own(
-    service, sandbox, repo, settled, waiting, store, time_passes
+    service, sandbox, github, repo, settled, waiting, store, time_passes
 ):
     sandbox.model.queue(Reply(answer(), usage={"output_tokens": 15_000}))
     await service.start(ASSISTANT_REVIEW_MAX_USD_PER_DAY="0.25")
@@ -56,6 +56,12 @@ async def test_a_review_over_the_daily_cap_waits_and_spends_only_its_own(
     await waiting("daily_budget")
     caps = await store.read(lambda tx: tx.rows("SELECT cap FROM spend"))
     assert ([row[0] for row in caps], len(sandbox.model.requests)) == (["reviews"], 1)
+
+    github.calls.clear()
+    await time_passes()
+    put_back = "SELECT 1 FROM jobs WHERE state = 'queued' AND not_before > 0"
+    await sandbox.until(lambda: store.read(lambda tx: tx.value(put_back)))
+    assert not github.calls
 
     await store.write(lambda tx: tx.execute("UPDATE spend SET day = day - 1"))
     await time_passes()

@@ -3,9 +3,11 @@
 import pytest
 
 from assistant.review import intake
+from assistant.sandbox import until
 from assistant.sandbox.github.repository import OUTSIDER, READER
 from assistant.settings import SettingsError
 from assistant.settings.service import Settings
+from assistant.store import facts
 from tests.review.conftest import CHANGE
 
 
@@ -83,3 +85,19 @@ def test_the_settings_name_every_problem():
         Settings.load({"GITHUB_WEBHOOK_SECRET": "s", "ANTHROPIC_API_KEY": "k"} | wrong)
     for name in ("OWNER/NAME", "ASSISTANT_REVIEW_MAX_SECONDS", "GITHUB_TOKEN"):
         assert name in str(raised.value)
+
+
+async def test_an_expired_token_asks_for_a_person_and_catch_up_makes_up_for_it(
+    service, github, repo, settled, store, client
+):
+    await service.start()
+    await until(lambda: store.read(facts.get, f"review_caught_up:{repo.name}"))
+    github.fail_next("pull", 401)
+    pull = await repo.open(CHANGE)
+    [review] = await settled()
+    assert (review.state, review.needs_a_person) == ("failed", True)
+    assert "GITHUB_TOKEN" in review.why
+
+    await intake.CatchUp(store, client, [repo.name], 0).run()
+    await pull.reviewed()
+    assert not any(one.needs_a_person for one in await settled())

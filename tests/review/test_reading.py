@@ -221,9 +221,19 @@ async def test_ci_is_quoted_with_its_state_and_no_tested_commit(
     [review] = await settled()
     sent = opening(sandbox.model.requests[0])
     assert '{"name": "unit", "state": "success", "tested_commit": null}' in sent
-    assert "CI reports `unit`: `success`, `e2e`: `in_progress`." in review.text
+    assert "CI reports `e2e`: `in_progress`, `unit`: `success`." in review.text
     assert "CI unavailable: no access to commit statuses." in review.text
     assert "pass" not in review.text
+
+
+async def test_a_failure_among_many_checks_reaches_the_model(service, sandbox, repo, settled):
+    states = ["success"] * 120 + ["failure"]
+    repo.statuses += [{"context": f"job {n}", "state": state} for n, state in enumerate(states)]
+    await service.start()
+    await repo.open(CHANGE)
+    [review] = await settled()
+    assert '"name": "job 120", "state": "failure"' in opening(sandbox.model.requests[0])
+    assert review.coverage == "partial"
 
 
 async def test_lock_files_alone_cost_nothing_and_are_reported_to_one_who_asks(
