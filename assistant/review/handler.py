@@ -17,15 +17,15 @@ from assistant.github.client import GitHub
 from assistant.github.posts import Post
 from assistant.github.pulls import Pull
 from assistant.github.tree import Tree
-from assistant.review import prompt, results, snapshots, wakes
-from assistant.review.allowance import OUTPUT_TOKENS
-from assistant.review.conclusion import conclude
+from assistant.review import results, snapshots, wakes
 from assistant.review.material import gather
-from assistant.review.paths import Paths
-from assistant.review.reading import CAP, Reading, Result
+from assistant.review.material.paths import Paths
+from assistant.review.reading import CAP, Reading, Result, prompt
+from assistant.review.reading.allowance import OUTPUT_TOKENS
+from assistant.review.reading.conclusion import conclude
 from assistant.review.reasons import Reason
 from assistant.review.records import State
-from assistant.review.render import render
+from assistant.review.report.render import render
 from assistant.review.snapshots import Snapshot
 from assistant.review.wakes import Cause, Wake
 from assistant.settings.review import ReviewerSettings

@@ -2,8 +2,8 @@ import pytest
 
 from assistant.core.tools import ToolError
 from assistant.github.tree import Tree
-from assistant.review.context import Context
-from assistant.review.paths import Paths
+from assistant.review.material.paths import Paths
+from assistant.review.reading.context import Context
 from assistant.sandbox.github.git import SUBMODULE, SYMLINK, Blob
 
 FILES = {

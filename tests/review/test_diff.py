@@ -4,8 +4,8 @@ import re
 import pytest
 
 from assistant.github.pulls import Comparison, File
-from assistant.review import diff
-from assistant.review.paths import Kind, Paths, Patterns
+from assistant.review.material import diff
+from assistant.review.material.paths import Kind, Paths, Patterns
 from assistant.sandbox.github.git import new_lines
 
 

@@ -6,8 +6,8 @@ import itertools
 import pytest
 
 from assistant.review import reading
-from assistant.review.allowance import Allowance
 from assistant.review.handler import Reviewer
+from assistant.review.reading.allowance import Allowance
 from assistant.sandbox import Reply, tool_call
 from tests.review.conftest import CHANGE, answer, may_read, opening, results
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from assistant.github.posts import MAX_CHARACTERS, Marker
-from assistant.review.markdown import block, inline
-from assistant.review.render import render
 from assistant.review.report import Finding, Judged, Report
+from assistant.review.report.markdown import block, inline
+from assistant.review.report.render import render
 
 REPORT = Report(
     *("a" * 40, "b" * 40, "b" * 40, "", "", "partial", 1, 2, {}, [], [], [], []),

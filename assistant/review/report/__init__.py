@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import TypeAdapter
 
-from assistant.review.answer import Severity, Verdict
+from assistant.review.report.answer import Severity, Verdict
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from assistant.github.checks import Checks
 from assistant.github.client import GitHub
 from assistant.github.pulls import File, Pull
 from assistant.github.tree import Tree
-from assistant.review import diff, rules
-from assistant.review.diff import Selection
-from assistant.review.paths import Paths
+from assistant.review.material import diff, rules
+from assistant.review.material.diff import Selection
+from assistant.review.material.paths import Paths
+from assistant.review.material.rules import Rules
 from assistant.review.report import Report
-from assistant.review.rules import Rules
 
 
 @dataclass(frozen=True)

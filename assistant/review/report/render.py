@@ -7,10 +7,10 @@ from itertools import chain
 
 from assistant.core.text import digest
 from assistant.github.posts import Comment
-from assistant.review import diff
-from assistant.review.markdown import block, code, inline
+from assistant.review.material import diff
 from assistant.review.reasons import Reason, in_words
 from assistant.review.report import Finding, Report
+from assistant.review.report.markdown import block, code, inline
 
 # For the body and the comments together, which a resend joins. The marker needs the rest.
 MAX_CHARACTERS = 57_000

@@ -11,7 +11,7 @@ from pydantic import Field
 from assistant.core.effects import Policy
 from assistant.core.tools import Tool, ToolError, tool
 from assistant.github.tree import Tree
-from assistant.review.paths import Kind, Paths
+from assistant.review.material.paths import Kind, Paths
 
 READ_BYTES = 8 * 1024
 MAX_FILES = 12

@@ -1,11 +1,11 @@
 """Puts the model's answer and the limits that we detected together."""
 
 from assistant.core.text import clean
-from assistant.review.answer import Answer, Verdict
 from assistant.review.material import Material
-from assistant.review.prompt import MAX_DESCRIPTION, MAX_LISTED
 from assistant.review.reading import Result
+from assistant.review.reading.prompt import MAX_DESCRIPTION, MAX_LISTED
 from assistant.review.report import Finding, Judged, Report
+from assistant.review.report.answer import Answer, Verdict
 
 MAX_FINDINGS = 50
 NO_ANSWER = Answer(summary="", findings=[], uncertainties=[], previous=[])

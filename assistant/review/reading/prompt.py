@@ -4,8 +4,8 @@ from dataclasses import asdict
 from itertools import islice
 
 from assistant.core.text import clean, clip
-from assistant.review.diff import quoted
 from assistant.review.material import Material
+from assistant.review.material.diff import quoted
 
 MAX_DESCRIPTION = 8_000  # characters
 MAX_LISTED = 100  # files that are left out, and checks

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from assistant.github.pulls import File
-from assistant.review.paths import READABLE, Kind, Paths
+from assistant.review.material.paths import READABLE, Kind, Paths
 
 MAX_BYTES = 128 * 1024
 SMALLEST_PART = 4 * 1024  # of a file that does not fit whole

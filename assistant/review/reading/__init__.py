@@ -18,13 +18,13 @@ from assistant.core.model import Model, Request, worst_case
 from assistant.core.text import clean, estimate_tokens
 from assistant.core.transcript import Item, Message, Stop, ToolResult, Transcript, Turn
 from assistant.github.tree import Tree
-from assistant.review import prompt
-from assistant.review.allowance import OUTPUT_TOKENS, Allowance
-from assistant.review.answer import SCHEMA, Answer
-from assistant.review.context import READ_BYTES, Context
 from assistant.review.material import Material
-from assistant.review.paths import Paths
+from assistant.review.material.paths import Paths
+from assistant.review.reading import prompt
+from assistant.review.reading.allowance import OUTPUT_TOKENS, Allowance
+from assistant.review.reading.context import READ_BYTES, Context
 from assistant.review.reasons import Reason, in_words
+from assistant.review.report.answer import SCHEMA, Answer
 from assistant.settings.review import ReviewerSettings
 from assistant.store import Row, Transaction
 
