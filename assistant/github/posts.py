@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
 
 from pydantic import TypeAdapter
 
@@ -57,11 +56,14 @@ class Post:
 
     @property
     def address(self) -> dict[str, str]:
-        return {"link": self.link, "post": TypeAdapter(Post).dump_json(self).decode()}
+        return {"link": self.link, "post": _POST.dump_json(self).decode()}
 
-    @classmethod
-    def at(cls, address: Mapping[str, str]) -> Self:
-        return TypeAdapter(cls).validate_json(address["post"])
+    @staticmethod
+    def at(address: Mapping[str, str]) -> "Post":
+        return _POST.validate_json(address["post"])
+
+
+_POST = TypeAdapter(Post)
 
 
 async def ours(github: GitHub, repo: str, number: int) -> dict[str, Marker]:

@@ -1,7 +1,6 @@
 """A review's result: the model's answer, and what we know of its limits."""
 
 from dataclasses import dataclass, field
-from typing import Self
 
 from pydantic import TypeAdapter
 
@@ -53,8 +52,11 @@ class Report:
         return [old.finding for old in self.earlier if old.verdict != "resolved"] + self.findings
 
     def to_json(self) -> str:
-        return TypeAdapter(Report).dump_json(self).decode()
+        return _REPORT.dump_json(self).decode()
 
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        return TypeAdapter(cls).validate_json(text)
+    @staticmethod
+    def from_json(text: str) -> "Report":
+        return _REPORT.validate_json(text)
+
+
+_REPORT = TypeAdapter(Report)
