@@ -21,6 +21,7 @@ from assistant.sandbox import (
     File,
     until,
 )
+from assistant.sandbox.zendesk import Zendesk
 from assistant.settings.service import Settings
 from assistant.slack import checkup, progress
 from assistant.slack.manifest import App
@@ -89,6 +90,22 @@ async def test_init_writes_a_private_file_that_the_service_accepts(cli, env, san
     assert len(written["ASSISTANT_CONSOLE_TOKEN"]) > 40
     assert (await cli("doctor")).exit_code == 0
     assert (sandbox.slack.posts, sandbox.model.requests) == ([], [])
+
+
+async def test_init_asks_again_until_the_source_works_and_prints_its_count(cli, sandbox, tmp_path):
+    zendesk = Zendesk()
+    zendesk.url = await sandbox.serve(zendesk.app)
+    zendesk.add("Refund", "Charged twice")
+    url, client, secret = zendesk.environment().values()
+    typed = [
+        *[""] * 8,  # Enter keeps what is set
+        *("zendesk", url, client, "wrong", "zendesk", url, client, secret, "n", "n"),
+    ]
+    result = await cli("init", input="\n".join(typed) + "\n")
+    assert result.exit_code == 0, result.output
+    assert "can't be read" in result.output
+    assert "1 request\n" in result.output
+    assert dotenv_values(tmp_path / ".env")["ZENDESK_CLIENT_SECRET"] == secret
 
 
 def test_a_name_that_fits_two_people_picks_neither():
