@@ -123,8 +123,7 @@ class CatchUp:
                 post.edited_at > since and post.at > floor and post.mentions(self._triage.bot.user)
             )
             if is_new:
-                missed = post.at < self.listening_since or time.time() - post.at > 60
-                await self._admit(post.model_copy(update={"missed": missed}))
+                await self._admit(post)
 
     async def _admit(self, post: Post) -> None:
         if post.at < self._triage.restored.at and self._triage.may_be_for_us(post):

@@ -21,7 +21,7 @@ def edit(tx: Transaction, bot: Bot, post: Post) -> None:
     if (job := inbox.find(tx, new.key)) and job.kind == new.kind:
         before = threads.post_of(job)
         if before.edited_at < post.edited_at:
-            now = post.model_copy(update={"called_at": before.called_at, "missed": before.missed})
+            now = post.model_copy(update={"called_at": before.called_at})
             tx.execute(
                 "UPDATE jobs SET text = ?, payload = ?"
                 " WHERE id = ? AND state = 'queued' AND attempts = 0 AND waiting_since IS NULL",

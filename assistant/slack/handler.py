@@ -31,7 +31,7 @@ from assistant.store import Transaction
 log = logging.getLogger(__name__)
 
 LONG_WAIT = 60
-LATE_SECONDS = 300
+LATE_SECONDS = 120
 LONG_TEXT = 4_000
 
 
@@ -107,7 +107,7 @@ class Questions(worker.Handler):
 
 
 def _remarks(post: Post, message: Message, language: int) -> Iterator[str]:
-    if post.missed or time.time() - post.asked_at > LATE_SECONDS:
+    if time.time() - post.asked_at > LATE_SECONDS:
         yield say("late", language, time=clock(post.asked_at))
     thread_unread, files = prompt.gaps(message)
     if thread_unread:

@@ -55,7 +55,6 @@ class Post(_Frozen):
     files: tuple[File, ...] = ()
     quotes: tuple[Quote, ...] = ()
     called_at: float = 0  # when an edit made it a question
-    missed: bool = False  # no event brought it; catch-up did
 
     @classmethod
     def parse(cls, channel: object, message: object) -> Self | None:

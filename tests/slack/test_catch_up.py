@@ -27,7 +27,7 @@ async def test_what_was_said_during_downtime_is_answered_once(sandbox, service, 
     ]
     await service.start()
     for said in missed:
-        assert "this answer is late" in (await said.reply()).markdown
+        assert "this answer is late" not in (await said.reply()).markdown
         await said.deliver(retry=3)
     await watch.idle()
     await service.restart()
@@ -47,7 +47,7 @@ async def test_it_looks_back_a_day_at_most_and_into_our_old_threads(sandbox, ser
     follow_up = await sandbox.say("Go on", thread=old, events=())
     sandbox.slack.rate_limit_next("conversations.history", retry_after=1)
     await service.start()
-    await recent.reply()
+    assert "this answer is late" in (await recent.reply()).markdown
     await follow_up.reply()
     await watch.idle()
     assert len(sandbox.model.requests) == 3
@@ -156,6 +156,6 @@ async def test_a_silent_socket_is_unhealthy_then_replaced_and_caught_up(
     assert await over_socket.parts.faults() == ["slack_socket"]
     question = await sandbox.mention("Hi")
     opening.release()
-    assert "late" in (await question.reply()).markdown
+    await question.reply()
     await sandbox.slack.socket.disconnect()
     await sandbox.slack.socket.connected(3)
