@@ -38,6 +38,7 @@ def waiting_since(messages: Sequence[tuple[float | None, bool]]) -> float | None
     return since
 
 
+@lru_cache(maxsize=256)
 def not_read(**counts: int) -> tuple[str, ...]:
     """`not_read(internal_note=3, attachment=0)` is ("3 internal notes",)."""
     return tuple(

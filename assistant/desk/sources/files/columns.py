@@ -65,6 +65,7 @@ class Layout:
     """The positions of each field's values. Jira repeats a column for each label and comment."""
 
     fields: Mapping[str, tuple[int, ...]]
+    single: tuple[tuple[str, int], ...]  # the fields that have one value, last column first
     others: tuple[int, ...]
     internal: tuple[int, ...]
     attachments: tuple[int, ...]
@@ -106,7 +107,10 @@ class Columns:
         internal = tuple(i for i in rest if _INTERNAL.search(names[i]))
         attachments = tuple(i for i in rest if names[i] in _ATTACHMENTS)
         others = tuple(i for i in rest if i not in internal and i not in attachments)
-        return Layout(fields, others, internal, attachments, {n: i for i, n in enumerate(names)})
+        lists = ("labels", "conversation")
+        single = tuple((f, i) for f, at in fields.items() if f not in lists for i in reversed(at))
+        by_name = {name: i for i, name in enumerate(names)}
+        return Layout(fields, single, others, internal, attachments, by_name)
 
     def score(self, names: Iterable[str]) -> int:
         """How much a row looks like the header; 0 if it can't be."""

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 from assistant.core.text import digest
 from assistant.desk.request import Comment, Request
 from assistant.desk.sources import triage
 from assistant.desk.sources.files import statuses, values
-from assistant.desk.sources.files.columns import Layout, plain
+from assistant.desk.sources.files.cells import Cells
+from assistant.desk.sources.files.columns import plain
 from assistant.desk.sources.files.dates import Dates
 from assistant.desk.sources.files.export import Export, Record
 from assistant.errors import Problem
@@ -19,47 +19,9 @@ MAX_ID_CHARACTERS = 200
 MAX_NAMES = 16_384
 
 _DATES = ("created_at", "updated_at", "closed_at")
+_API_LINK = re.compile(r"/api/v2/tickets/(\d+)\.json$")
 _FRESHDESK_STATUSES = {"2": "Open", "3": "Pending", "4": "Resolved", "5": "Closed"}
 _FRESHDESK_PRIORITIES = {"1": "Low", "2": "Medium", "3": "High", "4": "Urgent"}
-
-
-class _Row:
-    """A record's values by their meaning."""
-
-    def __init__(self, record: Record, layout: Layout) -> None:
-        self.record = record
-        self.layout = layout
-        self.known = dict.fromkeys(layout.fields, "")
-        for field, places in layout.fields.items():
-            for place in places if field not in ("labels", "conversation") else ():
-                if text := values.text(record.values[place]):
-                    self.known[field] = text
-                    break
-
-    def get(self, field: str) -> str:
-        return values.unless_nothing(self.known.get(field, ""))
-
-    def each(self, field: str) -> list[Any]:
-        return [self.record.values[i] for i in self.layout.fields.get(field, ())]
-
-    def column(self, field: str) -> str:
-        return self.record.names[self.layout.fields[field][0]] if field in self.known else ""
-
-    def other(self, name: str) -> str:
-        place = self.layout.by_name.get(name)
-        return "" if place is None else values.text(self.record.values[place])
-
-    def count(self, places: tuple[int, ...]) -> int:
-        cells = (self.record.values[place] for place in places)
-        return sum(len(cell) if isinstance(cell, list) else bool(cell) for cell in cells)
-
-    def others(self) -> dict[str, str]:
-        fields: dict[str, str] = {}
-        for place in self.layout.others:
-            if (value := self.record.values[place]) != "" and (text := values.text(value)):
-                name = self.record.names[place] or f"column {place + 1}"
-                fields[name] = f"{fields[name]}, {text}" if name in fields else text
-        return fields
 
 
 class Reading:
@@ -83,7 +45,7 @@ class Reading:
         if not layout.has_text and not layout.fields.keys() >= {"id", "status"}:
             self._export.columns.check(record.names)
         try:
-            row = _Row(record, layout)
+            row = Cells(record, layout)
             if "pullrequest" in layout.by_name and "/pull/" in row.get("link"):
                 self._remarks["Pull requests left out"] += 1
             elif row.get("status").lower() == "deleted":
@@ -94,8 +56,10 @@ class Reading:
             raise Problem(f"{record.place}: {problem}.") from None
         return None
 
-    def _request(self, row: _Row) -> Request:
-        created, updated, closed = (self._date(row.get(f), row.column(f)) for f in _DATES)
+    def _request(self, row: Cells) -> Request:
+        created, updated, closed = [
+            self._date(row.known[f], row, f) if f in row.known else None for f in _DATES
+        ]
         status, level, body = row.get("status"), row.get("priority"), row.known.get("body", "")
         if "frdueby" in row.layout.by_name:  # Freshdesk's API numbers them
             status = _FRESHDESK_STATUSES.get(status, status)
@@ -106,16 +70,17 @@ class Reading:
         labels = [label for cell in row.each("labels") for label in values.labels(cell, separators)]
         priority, reasons = triage.priority(row.column("priority"), level, labels)
 
-        messages, unread = self._messages(row)
-        notes = sum(not message.public for message in messages) + row.count(row.layout.internal)
-        files = sum(message.attachments for message in messages) + row.count(row.layout.attachments)
+        messages, unread = self._messages(row) if "conversation" in row.layout.fields else ([], 0)
+        notes, files = row.count(row.layout.internal), row.count(row.layout.attachments)
+        for message in messages:
+            notes, files = notes + (not message.public), files + message.attachments
         if zendesk and messages:  # its first comment is the description, even if that is a note
             first, *messages = messages
             body = (body or first.text) if first.public else ""
         elif zendesk and row.other("ispublic") == "false":
             body, notes = "", notes + 1
         conversation = tuple(
-            Comment(message.text, message.author, self._date(message.date, "a comment's date"))
+            Comment(message.text, message.author, self._date(message.date, row, "conversation"))
             for message in messages
             if message.public and message.text
         )
@@ -143,9 +108,9 @@ class Reading:
             not_read=triage.not_read(internal_note=notes, comment=unread, attachment=files),
         )
 
-    def _key(self, row: _Row) -> str:
+    def _key(self, row: Cells) -> str:
         key = row.get("id")
-        if key.isalnum() and len(key) <= MAX_ID_CHARACTERS:
+        if "." not in key and "," not in key and "+" not in key and len(key) <= MAX_ID_CHARACTERS:
             return key
         if len(key) > MAX_ID_CHARACTERS:
             raise Problem(f"the id is over the limit of {MAX_ID_CHARACTERS} characters")
@@ -157,7 +122,7 @@ class Reading:
         self._remarks["Without an id, so known by their title, body, requester and date"] += 1
         return f"R-{digest(*parts)[:12]}"
 
-    def _is_open(self, status: str, row: _Row, closed_at: float | None) -> bool:
+    def _is_open(self, status: str, row: Cells, closed_at: float | None) -> bool:
         said = False if self._closed and plain(status) in self._closed else statuses.is_open(status)
         if said is None:
             said = statuses.is_open(row.other("statuscategory"))  # Jira's, above a team's own words
@@ -167,7 +132,7 @@ class Reading:
             self._statuses[said][status[:40]] = None
         return said
 
-    def _messages(self, row: _Row) -> tuple[list[values.Message], int]:
+    def _messages(self, row: Cells) -> tuple[list[values.Message], int]:
         """Also how many comments there are that can't be read."""
         cells = [cell for cell in row.each("conversation") if cell]
         if len(cells) == 1 and re.fullmatch(r"\d{1,5}", str(cells[0])):
@@ -181,14 +146,21 @@ class Reading:
             return [], len(cells)
         return [message for cell in cells for message in values.messages(cell)], 0
 
-    def _date(self, text: str, column: str) -> float | None:
-        if not text or text.lower() in ("true", "false"):  # `closed` may be a flag
+    def _date(self, text: str, row: Cells, field: str) -> float | None:
+        if not text or text in (
+            "true",
+            "false",
+            "True",
+            "False",
+            "TRUE",
+            "FALSE",
+        ):  # `closed` may be a flag
             return None
         try:
             return self._dates.seconds(text)
         except ValueError as error:
             advice = ". To read another column, or none, use --map" * str(error).endswith("date")
-            raise Problem(f'"{text[:60]}" in {column} {error}{advice}') from None
+            raise Problem(f'"{text[:60]}" in {row.column(field)} {error}{advice}') from None
 
     def _every_date(self) -> Iterator[str]:
         for record in self._records(replace(self._export, notes=[])):
@@ -210,7 +182,9 @@ class Reading:
         yield from (f"{remark}: {count:,}." for remark, count in self._remarks.items())
 
 
-def _waiting_since(row: _Row, created: float | None, comments: tuple[Comment, ...]) -> float | None:
+def _waiting_since(
+    row: Cells, created: float | None, comments: tuple[Comment, ...]
+) -> float | None:
     if not comments:
         return created
     # Comments may name their author by an id, where the request has a name.
@@ -222,4 +196,4 @@ def _waiting_since(row: _Row, created: float | None, comments: tuple[Comment, ..
 
 def _link(url: str) -> str:
     """Zendesk's exports give the API's address, which is of no use to a person."""
-    return url and re.sub(r"/api/v2/tickets/(\d+)\.json$", r"/agent/tickets/\1", url)
+    return _API_LINK.sub(r"/agent/tickets/\1", url) if url.endswith(".json") else url

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from assistant.desk.sources.files.columns import Columns
+from assistant.desk.sources.files.columns import Columns, Layout
 from assistant.desk.sources.files.export import Export, Record
 from assistant.errors import Problem
 
@@ -26,10 +26,10 @@ def records(export: Export, header: list[str], rows: Iterable[Row]) -> Iterator[
     names = tuple(name.strip() for name in header)
     export.columns.check(names)
     layout = export.columns.layout(names)
-    texts = (*layout.fields.get("title", ()), *layout.fields.get("body", ()))
     footer: list[str] = []
     for place, cells in rows:
-        if cells == header or not any(cell.strip() for cell in cells):
+        filled = len(cells) - cells.count("")
+        if not any(map(str.strip, cells)) or cells == header:
             continue
         if len(cells) != len(names):
             if any(cell.strip() for cell in cells[len(names) :]):
@@ -38,13 +38,20 @@ def records(export: Export, header: list[str], rows: Iterable[Row]) -> Iterator[
                     " Put text that holds the separator in double quotes."
                 )
             cells = (cells + [""] * len(names))[: len(names)]
-        if not any(cells[i].strip() for i in texts) and sum(map(bool, cells)) <= 2:
+        if filled <= 2 and _is_stray(cells, filled, layout):
             footer.append(place)  # such as "Total: 40", unless more requests follow
         elif footer:
-            raise Problem(f"{footer[0]} has no title and no body. Complete it or remove it.")
+            raise Problem(f"{footer[0]} lacks a title or an id. Complete it or remove it.")
         else:
             yield Record(place, names, cells)
     if footer:
-        export.notes.append(
-            f"Skipped {len(footer):,} closing row(s) with no title or body, from {footer[0]}."
-        )
+        export.notes.append(f"Skipped from {footer[0]} on: those rows lack a title or an id.")
+
+
+def _is_stray(cells: list[str], filled: int, layout: Layout) -> bool:
+    """A remark lands in the first column, which in Jira's exports is the title's."""
+
+    def has(*fields: str) -> bool:
+        return any(cells[i].strip() for field in fields for i in layout.fields.get(field, ()))
+
+    return not has("title", "body") or (filled == 1 and "id" in layout.fields)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from assistant.desk.sources.files.export import MAX_FIELD_CHARACTERS
@@ -13,8 +14,9 @@ MAX_DEPTH = 50
 
 _NAME_KEYS = ("login", "displayName", "name", "title", "value", "text", "email", "channel")
 _JIRA_COMMENT = re.compile(r"(\d[^;\n]{4,30}\d:\d\d[^;\n]{0,8});([^;\n]{0,128});(.*)", re.DOTALL)
-_NOTHING = {"", "-", "--", "---", "—", "n/a", "none", "null", "nan", "없음", "미지정", "미배정"}
-_NOTHING |= {"unassigned", "no agent", "no priority"}
+_NOISE = re.compile(r"\r(?=\n)|\x1b\[[\d;]*m|\0")  # colour codes come with pasted logs
+NOTHING = {"", "-", "--", "---", "—", "n/a", "none", "null", "nan", "없음", "미지정", "미배정"}
+NOTHING |= {"unassigned", "no agent", "no priority"}
 
 
 def text(value: object, depth: int = 0) -> str:
@@ -24,7 +26,9 @@ def text(value: object, depth: int = 0) -> str:
             raise Problem(f"a field is over the limit of {MAX_FIELD_CHARACTERS:,} characters")
         if not value.isascii():
             value = unicodedata.normalize("NFC", value).replace("\xa0", " ")
-        return value.replace("\r\n", "\n").strip()
+        if "\r" in value or "\x1b" in value or "\0" in value:
+            value = _NOISE.sub("", value)
+        return value.strip()
     if depth > MAX_DEPTH:
         raise Problem(f"a field is nested over the limit of {MAX_DEPTH} levels")
     if isinstance(value, list):
@@ -48,17 +52,22 @@ def _document(node: Any, depth: int) -> Iterator[str]:
         yield "\n"
 
 
-def unless_nothing(value: str) -> str:
-    return "" if value.lower() in _NOTHING else value
-
-
-def labels(value: Any, separators: str) -> list[str]:
+def labels(value: Any, separators: str) -> tuple[str, ...]:
     if isinstance(value, list):
-        return [label for item in value if (label := text(item))]
-    cell = unless_nothing(text(value))
+        return tuple(filter(None, map(text, value)))
+    cell = text(value)
+    return (_split_again if len(cell) < 200 else _split)(cell, separators)
+
+
+def _split(cell: str, separators: str) -> tuple[str, ...]:
+    if cell.lower() in NOTHING:
+        return ()
     if cell.startswith(("['", '["', "[]")):  # a list, as pandas or a JSON converter writes it
         cell = re.sub(r"""^\[['"]?|['"]?\]$|['"](?=,)|(?<=,) ?['"]""", "", cell)
-    return [label for part in re.split(separators, cell) if (label := part.strip())]
+    return tuple(filter(None, map(str.strip, re.split(separators, cell))))
+
+
+_split_again = lru_cache(maxsize=4096)(_split)
 
 
 @dataclass(frozen=True)
