@@ -1,5 +1,6 @@
 import hashlib
 import json
+import operator
 import time
 from types import SimpleNamespace
 
@@ -24,6 +25,7 @@ class Issues:
         self.clock = clock
         self.issues, self.comments, self.calls, self.faults = {}, {}, [], {}
         self.page_size, self.limit = 100, 5000
+        self.is_since = operator.ge
         self.app = web.Application()
         self.app.router.add_get("/repos/acme/shop/{path:issues.*}", self._answer)
 
@@ -71,7 +73,7 @@ class Issues:
                     issue
                     for issue in self.issues.values()
                     if query.get("state", "open") in ("all", issue["state"])
-                    and issue["updated_at"] >= query.get("since", "")
+                    and self.is_since(issue["updated_at"], query.get("since", ""))
                 ]
                 field = f"{query.get('sort', 'created')}_at"
                 items.sort(key=lambda i: i[field], reverse=query.get("direction") != "asc")
@@ -163,7 +165,9 @@ async def test_no_issue_is_missed_when_others_close_between_pages_and_restarts(g
     assert len(seen) == 12
 
 
-async def test_a_bulk_edit_within_one_second_is_read_to_its_end(github, mirrored):
+@pytest.mark.parametrize("is_since", [operator.ge, operator.gt])
+async def test_a_bulk_edit_within_one_second_is_read_to_its_end(github, mirrored, is_since):
+    github.is_since = is_since
     github.page_size, moment = 2, ago(500)
     for _ in range(7):
         github.add(updated_at=moment)

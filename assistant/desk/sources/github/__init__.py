@@ -150,8 +150,8 @@ class GitHubIssues:
         while True:
             query: dict[str, Any] = {"state": state, "sort": "updated", "direction": "asc"}
             query["per_page"] = PAGE_SIZE
-            if since > 0:
-                query["since"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(since))
+            if since > 1:  # a second early, since nothing promises that the bound is inclusive
+                query["since"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(since - 1))
             page = await self._read(
                 partial(self._github.follow, self._repo, link)
                 if link
