@@ -13,7 +13,7 @@ import pytest
 from assistant.core.effects import Ambiguous, Done, Effect, NotSent, Policy
 from assistant.core.tools import ToolError
 from assistant.desk import mcp
-from assistant.sandbox import free_port, until
+from assistant.sandbox import free_port, tool_call, until
 from assistant.service import sources
 from assistant.settings import SettingsError
 from assistant.settings.sources import McpSettings
@@ -133,3 +133,14 @@ async def test_a_server_that_never_answers_does_not_hold_up_the_start(monkeypatc
 def test_a_mistake_in_the_file_is_named(table, message):
     with pytest.raises(SettingsError, match=message):
         McpSettings.load(configured(wiki=table))
+
+
+async def test_the_assistant_answers_with_a_servers_tool_while_another_is_down(sandbox, service):
+    wiki = {"command": COMMAND, "tools": ["pages.search", "either"]}
+    await service.start(**configured(wiki=wiki, gone={"command": ["./none"], "tools": ["a"]}))
+    sandbox.model.queue(tool_call("wiki__pages_search", query="refund"), "Five days.")
+    question = await sandbox.mention("How long do refunds take?")
+    assert "Five days" in (await question.reply()).markdown
+    first, second = sandbox.model.requests
+    assert [tool["name"] for tool in first["tools"]][5:] == ["wiki__pages_search"]
+    assert "refunds take five days" in json.dumps(second["messages"])
