@@ -67,7 +67,10 @@ async def restore(file: Path | None, in_place: bool) -> None:
 
 @click.group()
 def forget() -> None:
-    """Erase one thread or one request, for good. What is in Slack or the source stays there."""
+    """Erase one thread or one request, for good. What is in Slack or the source stays there.
+
+    A SQLite database is then rewritten, during which the service takes no new question.
+    """
 
 
 @forget.command()
@@ -92,7 +95,7 @@ def request(request_id: str, yes: bool) -> None:
 @forget.command()
 @context.in_event_loop
 async def scrub() -> None:
-    """Finish an erasure that a long reader held up."""
+    """Finish an erasure that was cut short."""
     async with context.configured_store() as store:
         await forgetting.scrub(store)
     click.echo("Done.")

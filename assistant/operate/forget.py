@@ -11,7 +11,7 @@ from assistant.desk.builtin import drafts, erasing, ids
 from assistant.errors import Problem
 from assistant.operate.erasure import erase
 from assistant.slack import threads
-from assistant.store import Store, Transaction
+from assistant.store import Store, Transaction, Unavailable
 from assistant.store.sqlite import SQLiteStore
 
 SCAN = 20_000  # entries in one read
@@ -68,15 +68,27 @@ async def carry_out(store: Store, plan: Plan, operator: str) -> int:
 
 
 async def scrub(store: Store) -> None:
-    """SQLite overwrites what is deleted, but the WAL holds the old pages until it is emptied."""
-    deadline = time.monotonic() + SCRUB_SECONDS
-    while isinstance(store, SQLiteStore) and not await store.alone(_empty_wal):
-        if time.monotonic() > deadline:
-            raise Problem(
-                "It is deleted, but a long reader (such as a backup) keeps its old pages in the"
-                " WAL. When that has ended, run `assistant forget scrub`."
-            )
-        await asyncio.sleep(0.1)
+    """SQLite overwrites a deleted row, but not the copies of it that are left in the WAL and in
+    the unused parts of pages that it has been moved out of."""
+    if not isinstance(store, SQLiteStore):
+        return
+    try:
+        await store.alone(_rewrite)
+        deadline = time.monotonic() + SCRUB_SECONDS
+        while not await store.alone(_empty_wal):
+            if time.monotonic() > deadline:
+                raise Unavailable("A long reader, such as a backup, holds the WAL.")
+            await asyncio.sleep(0.1)
+    except Unavailable as error:
+        raise Problem(
+            f"It is deleted, but traces may be left in the files. {error} Run"
+            " `assistant forget scrub` once that is mended."
+        ) from None
+
+
+def _rewrite(database: sqlite3.Connection) -> None:
+    database.execute("PRAGMA temp_store = FILE")  # the copy is as large as the database
+    database.execute("VACUUM")
 
 
 def _empty_wal(database: sqlite3.Connection) -> bool:

@@ -20,8 +20,8 @@ class Settled:
 def settle(tx: Transaction, operator: str) -> Settled:
     """Leaves nothing that would be paid for, run or sent by itself."""
     deliveries = tx.value("SELECT count(*) FROM deliveries WHERE state IN ('ready', 'delivering')")
-    # A queued review stays: it looks for its marker before it pays. A running one is taken back
-    # at the start, and has no attempt left.
+    # Reviews stay: one that has begun to pay becomes unknown at the start, and any other looks
+    # for its marker before it pays.
     keys = tx.rows("SELECT key FROM jobs WHERE ended_at IS NULL AND kind <> ?", REVIEW)
     for job in filter(None, [inbox.find(tx, key) for (key,) in keys]):
         inbox.end(tx, job, State.FAILED, RESTORED)

@@ -1,9 +1,15 @@
+import random
+import re
 import subprocess
 
 import pytest
 
+from assistant.core import inbox
+from assistant.core.inbox import Submission
 from assistant.desk.builtin.importing import import_requests
 from assistant.desk.request import Request
+from assistant.operate import forget
+from assistant.operate.erasure import erase
 from assistant.sandbox import CHANNEL, tool_call
 from tests.operate.scenes import all_sent, column
 
@@ -46,6 +52,26 @@ async def test_a_forgotten_thread_is_in_no_file_and_is_not_answered_again(
     await secret.deliver(("app_mention",), retry=1)
     await all_sent(store)
     assert len(secret.replies) == 1
+
+
+@pytest.mark.sqlite
+async def test_no_copy_is_left_in_a_page_that_a_row_was_moved_out_of(store, tmp_path):
+    chance = random.Random(1)
+
+    def answer_twenty(tx, first):
+        for n in range(first, first + 20):
+            inbox.accept(
+                tx, Submission(f"k{n}", "t", f"l{n}", f"word{n:05}x " * chance.randint(1, 9))
+            )
+        for job in chance.sample(inbox.claim(tx, "t", 20), 20):  # the rows grow, and pages split
+            inbox.end(tx, job, inbox.State.COMPLETED, "", job.text * chance.randint(1, 9))
+
+    await store.write(lambda tx: [answer_twenty(tx, first) for first in range(0, 2000, 20)])
+    gone = set(chance.sample(range(2000), 600))
+    await store.write(erase, [n + 1 for n in gone])
+    await forget.scrub(store)
+    left = {int(n) for n in re.findall(rb"word(\d{5})x", on_disk(tmp_path / "data"))}
+    assert left == set(range(2000)) - gone
 
 
 @pytest.mark.both_databases
