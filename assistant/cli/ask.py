@@ -1,24 +1,36 @@
+import asyncio
 import logging
 import uuid
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from typing import cast
 
 import click
 
-from assistant.api import Message, State, open_runtime
+from assistant.api import Message, Receipt, Runtime, State, open_runtime
 from assistant.cli import context
 from assistant.cli.output import plain
-from assistant.core import inbox
+from assistant.core import inbox, worker
+from assistant.core.attempt import Why
 from assistant.core.effects import Done
+from assistant.core.pump import LEASE_SECONDS
+from assistant.core.runtime import kind_of
 from assistant.core.text import digest
-from assistant.core.transcript import items_of
+from assistant.core.transcript import Item, Turn, items_of
 from assistant.errors import Problem
 from assistant.service.desk import open_colleague
 from assistant.settings import environment
 from assistant.settings.desk import DeskSettings
 from assistant.settings.model import AgentSettings
 from assistant.settings.sources import McpSettings, SourcesSettings
+from assistant.slack import replies
+from assistant.slack.layout import Piece, Style
 from assistant.slack.notices import language_of, say
+from assistant.store import Transaction
+
+LONG_SECONDS = 30
 
 
 @click.command()
@@ -40,25 +52,49 @@ async def ask(question: tuple[str, ...], conversation: str | None) -> None:
         # Under a name of its own, so that the service and the terminal never take each other's
         # work; with one attempt, so that nobody pays for the question of a closed terminal.
         agent = replace(colleague.agent, name="terminal", attempts=1, on_start=_with_author)
+        await runtime.store.write(_end_abandoned, kind_of(agent))
         thread = digest(desk.value, conversation or uuid.uuid4().hex)
-        async with runtime.running(agent):
-            key = (await runtime.dispatch(agent, thread, text, author=asker)).key
+        key, language = uuid.uuid4().hex, language_of(text)
+        async with runtime.running(agent, conversation=thread):
             try:
-                receipt = await runtime.result(key)
+                await runtime.dispatch(agent, thread, text, key=key, author=asker)
+                receipt = await _result(runtime, key, language)
             finally:
                 await runtime.stop(key)  # after Ctrl-C
-        items = await runtime.store.read(
-            lambda tx: (j := inbox.find(tx, key)) and items_of(tx, j.id)
-        )
-    click.echo(plain(receipt.reply))
-    language = language_of(text)
-    for draft in colleague.work(items or ()).saved:
-        heading = say("draft", language, id=draft.request_id, version=draft.version)
-        click.echo(f"\n{click.style(plain(heading), bold=True)}\n{plain(draft.text)}")
-    if receipt.state is not State.COMPLETED:
+        items = await runtime.store.read(_items, key)
+    work = colleague.work(items)
+    if receipt.state is State.COMPLETED:
+        _print(replies.answer(cast(Turn, items[-1]), work, language, remarks=()))
+    else:
+        _print(replies.drafts(work, language))
         raise Problem(f"{say(receipt.reason, language)} ({receipt.reason})")
+
+
+async def _result(runtime: Runtime, key: str, language: int) -> Receipt:
+    with suppress(TimeoutError):
+        return await asyncio.wait_for(runtime.result(key), LONG_SECONDS)
+    click.echo(say("waiting", language), err=True)
+    return await runtime.result(key)
+
+
+def _end_abandoned(tx: Transaction, kind: str) -> None:
+    """A terminal works on its own conversation only, so a closed one's question would stay."""
+    for job in inbox.unattended(tx, kind, since=tx.now - LEASE_SECONDS):
+        worker.stop(tx, job, Why.INTERRUPTED)
+
+
+def _items(tx: Transaction, key: str) -> list[Item]:
+    job = inbox.find(tx, key)
+    return items_of(tx, job.id) if job else []
+
+
+def _print(pieces: Iterable[Piece]) -> None:
+    for style, text in pieces:
+        if text:
+            click.secho(plain(text), dim=style is Style.NOTE)
 
 
 def _with_author(message: Message) -> Message:
     now = datetime.now().astimezone()
-    return replace(message, text=f"[{message.author}, {now:%A %Y-%m-%d %H:%M %Z}]\n{message.text}")
+    heading = f"[From {message.author}, {now:%A} {now.day} {now:%B %Y, %H:%M %Z}]"
+    return replace(message, text=f"{heading}\n{message.text}")

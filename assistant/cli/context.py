@@ -51,4 +51,7 @@ async def write(work: Callable[Concatenate[Transaction, P], T], *a: P.args, **k:
 
 
 def operator() -> str:
-    return os.environ.get("SUDO_USER") or getpass.getuser()
+    try:
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"uid {os.getuid()}"

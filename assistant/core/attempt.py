@@ -4,13 +4,14 @@ import asyncio
 import time
 from collections.abc import Callable
 from enum import StrEnum
-from typing import TypeVar, overload
+from typing import TypeAlias, TypeVar, overload
 
 from assistant.core import inbox
 from assistant.core.inbox import Job
 from assistant.store import Store, Transaction
 
 T = TypeVar("T")
+Write: TypeAlias = Callable[[Transaction], object]
 
 
 class Why(StrEnum):
@@ -68,17 +69,19 @@ class Attempt:
         self.store = store
         self.job = job
         self.draining = draining  # whether the process is shutting down
-        self.waiting_since = job.waiting_since
+        # The time between a shutdown and the next start is no part of any wait.
+        self.waiting_since = None if job.reason == Why.SHUTDOWN else job.waiting_since
         self._began = time.monotonic()
         self._step = 0
         self._turn = asyncio.Lock()
-        self._staged: list[Callable[[Transaction], object]] = []
+        self._staged: list[Write] = []
+        self._unsure: dict[int, list[Write]] = {}  # by step: staged, and not known to be on disk
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._began
 
-    def stage(self, write: Callable[[Transaction], object]) -> None:
+    def stage(self, write: Write) -> None:
         """Adds a write to the next commit: a result rides with the next intent, or with the end."""
         self._staged.append(write)
 
@@ -86,20 +89,33 @@ class Attempt:
     async def commit(self) -> None: ...
     @overload
     async def commit(self, work: Callable[[Transaction], T]) -> T: ...
-    async def commit(self, work: Callable[[Transaction], object] = lambda tx: None) -> object:
-        """Commits what is staged, then `work`. Waits out an outage, to keep what was paid for."""
+    async def commit(self, work: Write = lambda tx: None) -> object:
+        """Commits what is staged, then `work`. Waits out an outage, to keep what was paid for.
+
+        If a deadline cancels the wait, the next commit takes the staged writes along.
+        """
         async with self._turn:
-            self._step += 1
-            step, staged, self._staged = self._step, self._staged, []
+            step = self._step = self._step + 1
+            unsure = self._unsure = {**self._unsure, step: self._staged}
+            self._staged = []
             results: list[object] = []
 
             def fenced(tx: Transaction) -> object:
-                if results and inbox.stands_at(tx, self.job, step):
+                in_doubt = results or len(unsure) > 1
+                reached = inbox.last_step(tx, self.job) if in_doubt else step - 1
+                if reached == step:
                     return results[-1]  # that run did commit, and only the answer was lost
                 inbox.advance(tx, self.job, step)
-                for write in staged:
-                    write(tx)
+                for number, writes in unsure.items():
+                    for write in writes if number > reached else ():
+                        write(tx)
                 results.append(work(tx))
                 return results[-1]
 
-            return await self.store.insist(fenced)
+            try:
+                result = await self.store.insist(fenced)
+            except Exception:
+                self._unsure = {}  # a write that raises would fail every later commit too
+                raise
+            self._unsure = {}
+            return result

@@ -1,5 +1,6 @@
 """The ledger. Each paid call reserves its worst case first, so caps hold under concurrency."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -59,13 +60,13 @@ def reserve(
         over = spent_today(tx, cap.name) + usd - cap.usd
         if over <= 0:
             continue
-        if over < _in_flight(tx, job.kind):  # running calls will give most of theirs back
+        if over < _in_flight(tx, cap.name):  # running calls will give most of theirs back
             return Wait(Why.DAILY_BUDGET, PATIENCE)
         return Fail(Why.DAILY_BUDGET, room_at=(day + 1) * DAY if usd <= cap.usd else None)
     call_id = tx.value(
-        "INSERT INTO calls (job_id, model, state, usd, created_at)"
-        " VALUES (?, ?, 'reserved', ?, ?) RETURNING id",
-        *(job.id, model, usd, tx.now),
+        "INSERT INTO calls (job_id, model, state, usd, caps, created_at)"
+        " VALUES (?, ?, 'reserved', ?, ?, ?) RETURNING id",
+        *(job.id, model, usd, json.dumps([cap.name for cap in caps]), tx.now),
     )
     reservation = Reservation(call_id, usd, day, caps)
     _add(tx, reservation, usd)
@@ -133,13 +134,12 @@ def resume(tx: Transaction, operator: str) -> bool:
     return halted
 
 
-def _in_flight(tx: Transaction, kind: str) -> float:
-    usd = tx.value(
-        "SELECT sum(usd) FROM calls WHERE state = 'reserved'"
-        " AND job_id IN (SELECT id FROM jobs WHERE lease IS NOT NULL AND kind = ?)",
-        kind,
+def _in_flight(tx: Transaction, cap: str) -> float:
+    calls = tx.rows(
+        "SELECT usd, caps FROM calls WHERE state = 'reserved'"
+        " AND job_id IN (SELECT id FROM jobs WHERE lease IS NOT NULL)"
     )
-    return usd or 0.0
+    return float(sum(usd for usd, caps in calls if cap in json.loads(caps)))
 
 
 def _add(tx: Transaction, reservation: Reservation, usd: float) -> None:

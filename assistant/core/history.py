@@ -1,15 +1,27 @@
 """What the model is shown of a transcript. Pure functions: the transcript itself never changes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from assistant.core.text import clip, estimate_tokens
-from assistant.core.transcript import Cut, Entry, Item, Message, ToolCall, ToolResult, Turn
+from assistant.core.text import abridge, clip, digest, estimate_tokens
+from assistant.core.transcript import (
+    Attachment,
+    Cut,
+    Entry,
+    Item,
+    Message,
+    Stop,
+    ToolCall,
+    ToolResult,
+    Turn,
+)
 
 SUMMARY_JOB = 0
 SUMMARY_CHARACTERS = 6_000
 UNANSWERED = "Outcome unknown: the question ended before this call had a result."
+ENDED = "[The message above ended without an answer. Don't act on it unless you are asked again.]"
+FAILED = "failed"  # the reason of a cut that leaves out what the provider refused
 
 
 def visible(entries: Sequence[Entry], prefix: str) -> list[Entry]:
@@ -27,17 +39,26 @@ def visible(entries: Sequence[Entry], prefix: str) -> list[Entry]:
                 shown.append(entry)
         elif isinstance(item, Cut):
             waiting = {call: job for call, job in waiting.items() if job not in item.drop_jobs}
-            shown = _cut(shown, item)
+            shown = applied(shown, item)
         else:
             shown += [
                 Entry(job, ToolResult(call, UNANSWERED, True)) for call, job in waiting.items()
             ]
+            if shown and _is_left_hanging(shown[-1], job_id):
+                shown.append(Entry(shown[-1].job_id, Message(ENDED)))
             shown.append(entry)
             waiting = {call.id: job_id for call in item.calls} if isinstance(item, Turn) else {}
     # Thinking may be dropped from the oldest end, but never with a gap, and never put back.
     stale = [n for n, (_, i) in enumerate(shown) if isinstance(i, Turn) and i.prefix != prefix]
     valid_from = stale[-1] + 1 if stale else 0
-    return _cut(shown[:valid_from], Cut("prefix")) + shown[valid_from:]
+    return applied(shown[:valid_from], Cut("prefix")) + shown[valid_from:]
+
+
+def _is_left_hanging(last: Entry, next_job: int) -> bool:
+    """Stopped or failed. Unmarked, it would read as a part of the next message."""
+    is_answer = isinstance(last.item, Turn) and last.item.stop in (Stop.FINISHED, Stop.CUT)
+    is_closed = is_answer or last.item == Message(ENDED)
+    return last.job_id not in (next_job, SUMMARY_JOB) and not is_closed
 
 
 def open_calls(items: Sequence[Item]) -> list[ToolCall]:
@@ -61,9 +82,14 @@ def prompt_tokens(shown: Sequence[Entry], preamble: int) -> int:
     return preamble + added
 
 
+def size(shown: Sequence[Entry]) -> int:
+    """An estimate in tokens."""
+    return sum(_tokens(item) for _, item in shown)
+
+
 def shorten(shown: Sequence[Entry], job_id: int) -> Cut:
     """Halves the history: by whole earlier questions, which keeps tool pairs, or by clipping."""
-    excess = sum(_tokens(item) for _, item in shown) // 2
+    excess = size(shown) // 2
     dropped: dict[int, None] = {}
     for earlier, item in shown:
         if earlier == job_id or (excess <= 0 and earlier not in dropped):
@@ -77,6 +103,30 @@ def shorten(shown: Sequence[Entry], job_id: int) -> Cut:
     return Cut("too long", tuple(dropped), summary, max(longest // 3, 1_000), drop_attachments=True)
 
 
+def leave_out(entries: Sequence[Entry], reads: Collection[str]) -> Cut:
+    """Drops what the provider has never accepted, which would fail every later question too.
+
+    That is all since its last turn; and, if that did not help before, that turn's question too.
+    """
+    turns = [n for n, (_, item) in enumerate(entries) if isinstance(item, Turn)]
+    start = turns[-1] + 1 if turns else 0
+    if turns and any(isinstance(i, Cut) and i.reason == FAILED for _, i in entries[start:]):
+        start -= 1
+    jobs = tuple({job: None for job, item in entries[start:] if not isinstance(item, Cut)})
+    # The model must not forget what it did, or it would do it again.
+    dropped = [item for job, item in entries if job in jobs]
+    done = {item.call_id for item in dropped if isinstance(item, ToolResult) and not item.is_error}
+    called = [
+        f"{call.name} ({'done' if call.id in done else 'may have taken effect'})"
+        for turn in dropped
+        if isinstance(turn, Turn)
+        for call in turn.calls
+        if call.allowed and call.name not in reads
+    ]
+    note = f"[A message is left out here. For it you had already called: {', '.join(called)}.]"
+    return Cut(FAILED, jobs, note=note if called else "")
+
+
 def _summary(dropped: Sequence[Entry]) -> str:
     lines = []
     for job_id, item in dropped:
@@ -84,28 +134,38 @@ def _summary(dropped: Sequence[Entry]) -> str:
             lines.append(item.text.partition("\n")[2])
         elif isinstance(item, Message | Turn) and item.text:
             speaker = "Asked" if isinstance(item, Message) else "You said"
-            lines.append(f"{speaker}: {item.text[:300]!r}")
-    if not lines:
+            lines.append(f"{speaker}: {abridge(item.text, 300)!r}")
+    room = min(SUMMARY_CHARACTERS, size(dropped) // 2)  # or dropping might save nothing
+    if not (lines and room):
         return ""
-    heading = "[Earlier messages were left out for length. The latest of them began like this:]"
-    return heading + "\n" + "\n".join(lines)[-SUMMARY_CHARACTERS:]
+    heading = "[Earlier messages were left out for length. Excerpts of the latest of them:]"
+    return heading + "\n" + "\n".join(lines)[-room:]
 
 
-def _cut(shown: Sequence[Entry], cut: Cut) -> list[Entry]:
+def applied(shown: Sequence[Entry], cut: Cut) -> list[Entry]:
     kept = [Entry(job, _reduced(item, cut)) for job, item in shown if job not in cut.drop_jobs]
+    if cut.note:
+        kept.append(Entry(cut.drop_jobs[-1], Message(cut.note)))
     return [Entry(SUMMARY_JOB, Message(cut.summary)), *kept] if cut.summary else kept
 
 
 def _reduced(item: Item, cut: Cut) -> Item:
-    if isinstance(item, Turn):
-        return replace(item, prefix="") if item.prefix else item
-    if cut.clip and isinstance(item, Message | ToolResult):
-        item = replace(item, text=clip(item.text, cut.clip))
-    if cut.drop_attachments and isinstance(item, Message) and item.attachments:
-        names = ", ".join(attachment.name for attachment in item.attachments)
-        text = f"{item.text}\n[These files can't be shown to you: {names}]"
-        return replace(item, text=text, attachments=())
+    match item:
+        case Turn() if item.prefix:
+            return replace(item, prefix="")
+        case ToolResult() if cut.clip:
+            return replace(item, text=clip(item.text, cut.clip))
+        case Message():
+            text = abridge(item.text, cut.clip) if cut.clip else item.text
+            if gone := [file for file in item.attachments if _drops(cut, file)]:
+                text += f"\n[These files can't be shown to you: {', '.join(f.name for f in gone)}]"
+            kept = tuple(file for file in item.attachments if file not in gone)
+            return replace(item, text=text, attachments=kept)
     return item
+
+
+def _drops(cut: Cut, file: Attachment) -> bool:
+    return cut.drop_attachments or (bool(cut.drop_files) and digest(file.base64) in cut.drop_files)
 
 
 def _tokens(item: Item) -> int:

@@ -43,10 +43,11 @@ class Job:
     created_at: float
     attempts: int = 0  # the running one included
     waiting_since: float | None = None
+    reason: str = ""  # why it was last put back
     lease: str = ""
 
 
-_COLUMNS = "id, key, kind, lane, text, author, payload, created_at, attempts, waiting_since"
+_COLUMNS = "id, key, kind, lane, text, author, payload, created_at, attempts, waiting_since, reason"
 
 
 class LeaseLost(Exception):
@@ -93,6 +94,17 @@ def open_in_lane(tx: Transaction, lane: str) -> list[Job]:
     return [Job(*row) for row in tx.rows(sql, lane)]
 
 
+def unattended(tx: Transaction, kind: str, since: float) -> list[Job]:
+    """Open jobs at the head of their lane, which no worker has had since that time."""
+    rows = tx.rows(
+        f"SELECT {_COLUMNS} FROM jobs AS j WHERE kind = ? AND ended_at IS NULL"
+        " AND CASE state WHEN 'running' THEN lease_until ELSE not_before END < ? AND NOT EXISTS"
+        " (SELECT 1 FROM jobs WHERE lane = j.lane AND ended_at IS NULL AND id < j.id)",
+        *(kind, since),
+    )
+    return [Job(*row) for row in rows]
+
+
 def count_running(tx: Transaction, kind: str) -> int:
     count: int = tx.value("SELECT count(*) FROM jobs WHERE lease IS NOT NULL AND kind = ?", kind)
     return count
@@ -127,10 +139,13 @@ def advance(tx: Transaction, job: Job, step: int) -> None:
         raise LeaseLost
 
 
-def stands_at(tx: Transaction, job: Job, step: int) -> bool:
-    """Whether the job is still ours, with that step as its last. Renews the lease if so."""
-    sql = "UPDATE jobs SET lease_until = ? WHERE id = ? AND lease = ? AND step = ?"
-    return tx.changed(sql, tx.now + LEASE_SECONDS, job.id, job.lease, step)
+def last_step(tx: Transaction, job: Job) -> int:
+    """The attempt's last step that is on disk. Renews the lease, which also locks the row."""
+    sql = "UPDATE jobs SET lease_until = ? WHERE id = ? AND lease = ? RETURNING step"
+    step: int | None = tx.value(sql, tx.now + LEASE_SECONDS, job.id, job.lease)
+    if step is None:
+        raise LeaseLost
+    return step
 
 
 def postpone(tx: Transaction, job: Job, seconds: float, reason: str, since: float) -> None:

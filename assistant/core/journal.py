@@ -1,22 +1,32 @@
 """The record of tool calls that change something: intent first, then steps, then the end."""
 
+from typing import NamedTuple
+
 from assistant.core import decisions
 from assistant.core.effects import Policy
-from assistant.store import Transaction
+from assistant.store import Row, Transaction
 
 
-def begin(tx: Transaction, job_id: int, key: str, name: str, policy: Policy) -> int | None:
-    """Records the intent and gives the effect's id. None if the call must not run again."""
-    earlier = tx.row("SELECT id, policy FROM effects WHERE job_id = ? AND key = ?", job_id, key)
-    if earlier:
+class Intent(NamedTuple):
+    effect_id: int
+    is_replay: bool  # an earlier attempt began this call, and it may have taken effect
+
+
+def begin(tx: Transaction, job_id: int, key: str, name: str, policy: Policy) -> Intent | None:
+    """Records the intent. None if the call must not run again."""
+    if earlier := find(tx, job_id, key):
         repeatable = earlier["policy"] == policy == Policy.KEYED
-        return earlier["id"] if repeatable else None
+        return Intent(earlier["id"], is_replay=True) if repeatable else None
     effect_id: int = tx.value(
         "INSERT INTO effects (job_id, key, name, policy, state, created_at)"
         " VALUES (?, ?, ?, ?, 'started', ?) RETURNING id",
         *(job_id, key, name, policy.value, tx.now),
     )
-    return effect_id
+    return Intent(effect_id, is_replay=False)
+
+
+def find(tx: Transaction, job_id: int, key: str) -> Row | None:
+    return tx.row("SELECT id, policy FROM effects WHERE job_id = ? AND key = ?", job_id, key)
 
 
 def finish(tx: Transaction, effect_id: int, state: str) -> None:

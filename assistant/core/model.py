@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, Protocol
 
 from assistant.core.budget import Usage
-from assistant.core.effects import Outcome
+from assistant.core.effects import Outcome, Refused
 from assistant.core.tools import Tool
 from assistant.core.transcript import Item, Turn
 
@@ -20,7 +20,14 @@ class Trouble(StrEnum):
     STALE_THINKING = "stale_thinking"
     TOO_LONG = "prompt_too_long"
     BAD_ATTACHMENT = "bad_attachment"
-    BAD_REQUEST = "bad_request"
+    BAD_REQUEST = "bad_request"  # something in the messages, as far as anybody can tell
+
+
+@dataclass(frozen=True)
+class FilesRefused(Refused):
+    """A BAD_ATTACHMENT for which the provider says which."""
+
+    digests: tuple[str, ...]  # of each one's base64
 
 
 @dataclass(frozen=True)

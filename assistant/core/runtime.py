@@ -48,9 +48,8 @@ class Runtime:
         author: str = "",
     ) -> Receipt:
         """Returns once the message is on disk. The same key gives the same receipt."""
-        kind = _kind(agent)
         submission = Submission(
-            key or uuid.uuid4().hex, kind, f"{kind}:{conversation}", text, author
+            key or uuid.uuid4().hex, kind_of(agent), _lane(agent, conversation), text, author
         )
 
         def submit(tx: Transaction) -> Receipt:
@@ -82,7 +81,9 @@ class Runtime:
         return await self.store.write(abort)
 
     @asynccontextmanager
-    async def running(self, agent: Agent, concurrency: int = 8) -> AsyncIterator[None]:
+    async def running(
+        self, agent: Agent, concurrency: int = 8, *, conversation: str | None = None
+    ) -> AsyncIterator[None]:
         """Works for the agent inside the block. Leaving it lets running calls finish."""
 
         async def plan(situation: Situation) -> Plan:
@@ -90,6 +91,7 @@ class Runtime:
             return replace(planned, caps=planned.caps or [self._cap])
 
         handler = _Conversations(replace(agent, plan=plan), self.model)
+        handler.lane = None if conversation is None else _lane(agent, conversation)
         pump = worker.Worker(self.store, handler, concurrency)
         task = asyncio.create_task(pump.run())
         try:
@@ -101,7 +103,7 @@ class Runtime:
 
 class _Conversations(worker.Handler):
     def __init__(self, agent: Agent, model: Model) -> None:
-        self.kind, self.attempts, self.seconds = _kind(agent), agent.attempts, agent.seconds
+        self.kind, self.attempts, self.seconds = kind_of(agent), agent.attempts, agent.seconds
         self._agent = agent
         self._model = model
 
@@ -113,8 +115,12 @@ class _Conversations(worker.Handler):
         return turn.text
 
 
-def _kind(agent: Agent) -> str:
+def kind_of(agent: Agent) -> str:
     return f"agent:{agent.name}"
+
+
+def _lane(agent: Agent, conversation: str) -> str:
+    return f"{kind_of(agent)}:{conversation}"
 
 
 def _receipt(tx: Transaction, key: str) -> Receipt:

@@ -19,6 +19,16 @@ def clip(text: str, limit: int) -> str:
     return f"{text[:limit]}\n[Cut: only the first {limit:,} of {len(text):,} characters are shown.]"
 
 
+def abridge(text: str, limit: int) -> str:
+    """Keeps both ends: a message's question often comes after what it quotes."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return (
+        f"{text[:half]}\n[Cut: {len(text) - 2 * half:,} characters are left out.]\n{text[-half:]}"
+    )
+
+
 def digest(*parts: object) -> str:
     """SHA-256 of the parts, encoded so that no two different lists give the same bytes."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 
@@ -13,12 +13,13 @@ from assistant.core.attempt import Attempt
 from assistant.core.effects import Ambiguous, Done, Effect, Failure, Outcome, Policy, Refused
 from assistant.core.effects import ambiguous as unproved
 from assistant.core.text import clean, clip, digest
-from assistant.core.tools import Call, Tool, ToolError
+from assistant.core.tools import Call, Run, Tool, ToolError
 from assistant.core.transcript import Message, ToolCall, ToolResult, Transcript
 
 log = logging.getLogger(__name__)
 
 KEYED_TRIES = 2
+INTERRUPTED = Ambiguous("interrupted")
 
 
 class ToolCalls:
@@ -45,15 +46,15 @@ class ToolCalls:
         return call.name in self._tools and self._tools[call.name].policy is Policy.READ
 
     async def _result(self, call: ToolCall) -> ToolResult:
-        tool = self._tools.get(call.name)
-        if tool is None:
-            return ToolResult(call.id, f"There is no tool called {call.name!r}.", is_error=True)
-        if not call.allowed:
+        tool, key = self._tools.get(call.name), digest(self._transcript.conversation, call.id)
+        if tool and not call.allowed:
             return ToolResult(call.id, f"{call.name} is not allowed now.", is_error=True)
         try:
-            outcome = await self._run(tool, call, tool.prepare(call.arguments))
+            if tool is None:
+                raise ToolError(f"There is no tool called {call.name!r}.")
+            outcome = await self._run(tool, key, _prepared(tool, call))
         except ToolError as error:
-            outcome = error.failure
+            outcome = await self._unless_begun(key, error.failure)
         match outcome:
             case Done(value):
                 text = value if isinstance(value, str) else _as_json(value)
@@ -64,31 +65,54 @@ class ToolCalls:
                 )
             case failure:
                 text = f"Failed: {failure.reason}"
-        text = clip(clean(text), tool.max_characters) if text.strip() else "(no output)"
+        text = clip(clean(text), (tool or Tool).max_characters) if text.strip() else "(no output)"
         return ToolResult(call.id, text, is_error=not isinstance(outcome, Done))
 
-    async def _run(
-        self, tool: Tool, call: ToolCall, run: Callable[[Call], Awaitable[object]]
-    ) -> Outcome[object]:
-        attempt, key = self._attempt, digest(self._transcript.conversation, call.id)
-        effect = Effect(tool.name, tool.policy, tool.seconds, _raised)
+    async def _unless_begun(self, key: str, failure: Failure) -> Failure:
+        """A tool may have gone or changed since an earlier attempt began to run it."""
+        if effect := await self._attempt.store.read(journal.find, self._attempt.job.id, key):
+            self._attempt.stage(lambda tx: journal.finish(tx, effect["id"], "unknown"))
+            return INTERRUPTED
+        return failure
+
+    async def _run(self, tool: Tool, key: str, run: Run) -> Outcome[object]:
+        attempt = self._attempt
         if tool.policy is Policy.READ:
-            return await effect.perform(partial(run, Call(key, self._message, attempt)))
-        effect_id = await attempt.commit(
+            return await _perform(tool, run, Call(key, self._message, attempt))
+        intent = await attempt.commit(
             lambda tx: journal.begin(tx, attempt.job.id, key, tool.name, tool.policy)
         )
-        if effect_id is None:
-            return Ambiguous("interrupted")
-        keyed = tool.policy is Policy.KEYED
-        context = Call(key, self._message, attempt, effect_id if keyed else None)
+        if intent is None:
+            return INTERRUPTED
+        keyed, in_doubt = tool.policy is Policy.KEYED, intent.is_replay
         for _ in range(KEYED_TRIES if keyed else 1):
-            outcome = await effect.perform(partial(run, context))
+            call = Call(key, self._message, attempt, intent.effect_id if keyed else None)
+            outcome = await _perform(tool, run, call)
+            in_doubt = in_doubt or isinstance(outcome, Ambiguous)
             if isinstance(outcome, Done | Refused | _Raised):
                 break
-        state = "unknown" if isinstance(outcome, Ambiguous) else "failed"
-        state = "done" if isinstance(outcome, Done) else state
-        attempt.stage(lambda tx: journal.finish(tx, effect_id, state))
+        if isinstance(outcome, Done):
+            state = "done"
+        elif in_doubt:  # that the last try did nothing says nothing of the one before
+            state, outcome = "unknown", Ambiguous(outcome.reason)
+        else:
+            state = "failed"
+        attempt.stage(lambda tx: journal.finish(tx, intent.effect_id, state))
         return outcome
+
+
+def _prepared(tool: Tool, call: ToolCall) -> Run:
+    try:
+        return tool.prepare(call.arguments)
+    except ToolError:
+        raise
+    except Exception as error:  # from a validator that did not expect such a value
+        log.warning("checking a tool's arguments raised", exc_info=error)
+        raise ToolError(f"Bad arguments ({type(error).__name__}).") from None
+
+
+async def _perform(tool: Tool, run: Run, call: Call) -> Outcome[object]:
+    return await Effect(tool.name, tool.policy, tool.seconds, _raised).perform(partial(run, call))
 
 
 class _Raised(Ambiguous):

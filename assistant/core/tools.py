@@ -1,23 +1,25 @@
 """Tools are plain typed functions. How one is called is fixed here, from its signature."""
 
-import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeAlias, get_type_hints, overload
+from typing import Annotated, Any, TypeAlias, get_type_hints, overload
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import from_json, to_json
 
 from assistant.core import journal
 from assistant.core.attempt import Attempt
 from assistant.core.effects import Failed, Policy, Refused
+from assistant.core.invoke import invoke
 from assistant.core.transcript import Message
 
 Function: TypeAlias = Callable[..., Any]
+Run: TypeAlias = Callable[["Call"], Awaitable[object]]
 
 
 class ToolError(Failed):
@@ -35,14 +37,22 @@ class Call:
     message: Message  # the one being answered
     attempt: Attempt
     effect_id: int | None = None
+    _steps: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
 
     async def step(self, name: str, work: Function) -> Any:
         """Runs `work` and records its value as JSON. On a replay, gives that value instead."""
         if (effect_id := self.effect_id) is None:
             raise TypeError("Steps are for keyed tools.")
+        if name in self._steps:  # it would pass for a replay, and its work be skipped
+            raise ValueError(f"There is more than one step called {name!r}.")
+        self._steps.add(name)
         value = await self.attempt.store.read(journal.step_value, effect_id, name)
         if value is None:
-            value = result = to_json(await invoke(work)).decode()
+            try:
+                value = result = to_json(await invoke(work), fallback=str).decode()
+            except BaseException:
+                self._steps.remove(name)  # the tool may try it again
+                raise
             await self.attempt.commit(lambda tx: journal.record_step(tx, effect_id, name, result))
         return from_json(value)
 
@@ -53,7 +63,7 @@ class Tool:
     description: str
     schema: Mapping[str, Any]
     # Checks the model's arguments (ToolError if they are bad) and gives the call to make.
-    prepare: Callable[[Any], Callable[[Call], Awaitable[object]]]
+    prepare: Callable[[Any], Run]
     policy: Policy = Policy.ONCE
     seconds: float = 30
     max_characters: int = 50_000
@@ -96,14 +106,6 @@ def tool(
     return register(function) if function else register
 
 
-async def invoke(function: Function, /, *args: object, **kwargs: object) -> Any:
-    """Calls a sync or async function exactly once, without blocking the event loop."""
-    if inspect.iscoroutinefunction(function):
-        return await function(*args, **kwargs)
-    result = await asyncio.to_thread(function, *args, **kwargs)
-    return await result if inspect.isawaitable(result) else result
-
-
 class _NoTitles(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
@@ -128,16 +130,14 @@ class _Signature:
 
     def _collect(self, parameters: list[inspect.Parameter]) -> type[BaseModel]:
         # Aliased, so that a parameter may be called `json`, `copy` or `schema`.
-        fields: dict[str, Any] = {
-            f"given_{p.name}": (
-                self._types[p.name],
-                Field(... if p.default is p.empty else p.default, alias=p.name),
-            )
-            for p in parameters
-        }
+        fields: dict[str, Any] = {}
+        for p in parameters:
+            default = ... if p.default is p.empty else p.default
+            details = default if isinstance(default, FieldInfo) else Field(default)
+            fields[f"given_{p.name}"] = Annotated[self._types[p.name], details, Field(alias=p.name)]
         return create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
 
-    def prepare(self, arguments: Any) -> Callable[[Call], Awaitable[object]]:
+    def prepare(self, arguments: Any) -> Run:
         try:
             return partial(self._call, self._model.model_validate(arguments))
         except ValidationError as error:

@@ -83,6 +83,8 @@ class Cut:
     summary: str = ""  # stands in for what is dropped
     clip: int | None = None  # characters kept of each message and tool result
     drop_attachments: bool = False
+    drop_files: tuple[str, ...] = ()  # only the attachments with these digests
+    note: str = ""  # stands where the cut is, for what the model must still know
 
 
 Item: TypeAlias = Message | Turn | ToolResult | Cut

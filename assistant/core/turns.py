@@ -11,8 +11,8 @@ from assistant.core import budget, history
 from assistant.core.agent import Agent, Plan
 from assistant.core.attempt import Attempt, Fail, Retry, Wait, Why
 from assistant.core.budget import PATIENCE, Reservation
-from assistant.core.effects import Ambiguous, Done, NotSent, Outcome, Refused
-from assistant.core.model import Model, Request, Trouble, worst_case
+from assistant.core.effects import Ambiguous, Done, NotSent, Outcome, Policy, Refused
+from assistant.core.model import FilesRefused, Model, Request, Trouble, worst_case
 from assistant.core.text import digest, estimate_tokens
 from assistant.core.tools import Tool
 from assistant.core.transcript import Cut, Entry, Stop, Transcript, Turn
@@ -42,9 +42,6 @@ class Turns:
         while True:
             shown = history.visible(self._transcript.entries, prefix)
             tokens = history.prompt_tokens(shown, preamble)
-            if tokens > (self._agent.compact_at or math.inf):
-                self._shorten(shown)
-                continue
             request = Request(
                 plan.model or self._model.name,
                 plan.instructions,
@@ -55,6 +52,8 @@ class Turns:
                 plan.max_tokens,
                 plan.output_schema,
             )
+            if self._compact(request, shown):
+                continue
             try:
                 if turn := self._usable(await self._ask(request, plan), shown):
                     return _decided(turn, plan, prefix, wanted=request.model)
@@ -62,6 +61,20 @@ class Turns:
                 if self._can_resume:
                     raise
                 await asyncio.sleep(wait.seconds or 5)  # until the attempt's deadline
+
+    def _compact(self, request: Request, shown: list[Entry]) -> bool:
+        """Shortens a history that is long, or so dear that the job's budget would refuse it."""
+        limit, job_id = self._agent.compact_at, self._attempt.job.id
+        if limit is None:
+            return False
+        if request.prompt_tokens > limit:
+            return self._shorten(shown, history.shorten(shown, job_id))
+        output = worst_case(self._model, request.model, 0, request.max_tokens)
+        whole = worst_case(self._model, request.model, request.prompt_tokens, request.max_tokens)
+        if 0 < (self._agent.max_usd - output) / 2 < whole - output:
+            cut = history.shorten(shown, job_id)
+            return self._shorten(shown, Cut(cut.reason, cut.drop_jobs, cut.summary))
+        return False
 
     @property
     def _can_resume(self) -> bool:
@@ -75,13 +88,19 @@ class Turns:
             self._chosen = await self._attempt.store.read(budget.chosen_model, job.id)
         busy: NotSent | None = None
         for name in dict.fromkeys([self._chosen or request.model, *self._model.fallbacks]):
-            outcome = await self._pay(replace(request, model=name), plan)
+            try:
+                outcome = await self._pay(replace(request, model=name), plan)
+            except Fail:  # such as a budget that a dearer stand-in doesn't fit
+                if busy:
+                    continue
+                raise
             match outcome:
+                case Done() | Ambiguous() | Refused(Trouble.BILLING):
+                    return outcome
                 case NotSent(Trouble.OVERLOADED):
-                    busy = outcome
-                case Refused(Trouble.UNAVAILABLE):
-                    pass
-                case _:
+                    busy = busy or outcome
+                # While a busy model may yet answer, a stand-in's objection changes nothing.
+                case _ if not busy and outcome.reason != Trouble.UNAVAILABLE:
                     return outcome
         return busy or outcome
 
@@ -111,7 +130,9 @@ class Turns:
         """Gives the turn; or None, having cut the history so that another call can work."""
         match outcome:
             case Done(Turn(stop=Stop.OVERFLOW)) | Refused(Trouble.TOO_LONG):
-                self._shorten(shown)
+                if not self._shorten(shown, history.shorten(shown, self._attempt.job.id)):
+                    self._leave_out_question()
+                    raise Fail(Why.TOO_LONG)
             case Done(turn) if turn.stop in DISCARDED:
                 if turn.stop is Stop.DECLINED:
                     self._leave_out_question()
@@ -125,30 +146,38 @@ class Turns:
             case Refused(Trouble.BILLING):
                 self._attempt.stage(budget.halt)
                 raise Fail(Why.BILLING_HALT)
-            case Refused(Trouble.STALE_THINKING | Trouble.BAD_ATTACHMENT as reason) if not any(
-                cut.reason == reason for cut in self._cuts
-            ):
-                cut = Cut(str(reason), drop_attachments=reason == Trouble.BAD_ATTACHMENT)
-                self._transcript.append(cut)
             case Refused(reason):
-                if reason in (Trouble.BAD_REQUEST, Trouble.BAD_ATTACHMENT):
+                if self._mend(outcome, shown):
+                    return None
+                if reason in (Trouble.BAD_REQUEST, Trouble.BAD_ATTACHMENT, Trouble.STALE_THINKING):
                     self._leave_out_question()
                 raise Fail(Why.MODEL_REJECTED)
         return None
 
-    @property
-    def _cuts(self) -> list[Cut]:
-        return [item for item in self._transcript.current if isinstance(item, Cut)]
+    def _mend(self, refusal: Refused, shown: list[Entry]) -> bool:
+        """Removes the thinking or the files that were refused. False if there are none."""
+        match refusal:
+            case FilesRefused(reason, digests):
+                cut = Cut(str(reason), drop_files=digests)
+            case Refused(Trouble.BAD_ATTACHMENT | Trouble.STALE_THINKING as reason):
+                cut = Cut(str(reason), drop_attachments=reason == Trouble.BAD_ATTACHMENT)
+            case _:
+                return False
+        return history.applied(shown, cut) != shown and self._append(cut)
 
-    def _shorten(self, shown: list[Entry]) -> None:
-        if self._agent.compact_at is None or len(self._cuts) >= MAX_CUTS:
-            self._leave_out_question()
-            raise Fail(Why.TOO_LONG)
-        self._transcript.append(history.shorten(shown, self._attempt.job.id))
+    def _shorten(self, shown: list[Entry], cut: Cut) -> bool:
+        """False if the cut would save nothing, so that no call is made again unchanged."""
+        saves = history.size(history.applied(shown, cut)) < history.size(shown)
+        return saves and self._agent.compact_at is not None and self._append(cut)
+
+    def _append(self, cut: Cut) -> bool:
+        if has_room := sum(isinstance(item, Cut) for item in self._transcript.current) < MAX_CUTS:
+            self._transcript.append(cut)
+        return has_room
 
     def _leave_out_question(self) -> None:
-        """Whatever in it caused the failure would fail every later question in the thread too."""
-        self._transcript.append(Cut("failed", drop_jobs=(self._attempt.job.id,)))
+        reads = [tool.name for tool in self._agent.tools if tool.policy is Policy.READ]
+        self._transcript.append(history.leave_out(self._transcript.entries, reads))
 
 
 @lru_cache(maxsize=64)

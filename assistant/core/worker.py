@@ -24,6 +24,7 @@ class Handler(ABC):
     attempts: int
     seconds: float  # for each attempt, so downtime and waiting use none of it
     at_once: int | None = None  # a limit across all nodes
+    lane: str | None = None  # the only one that it works on
 
     @abstractmethod
     async def run(self, attempt: Attempt) -> str:
@@ -48,7 +49,7 @@ class Worker(Pump[Job]):
         if at_once is not None:
             tx.lock(self.topic)
             limit = min(limit, max(0, at_once - inbox.count_running(tx, kind)))
-        return inbox.claim(tx, kind, limit)
+        return inbox.claim(tx, kind, limit, self._handler.lane)
 
     def recover(self, tx: Transaction, before: float) -> None:
         for job_id in inbox.take_back(tx, self._handler.kind, before):

@@ -1,8 +1,11 @@
 """Claude through the API, Bedrock or Vertex."""
 
+import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from typing import Any, TypeAlias
 
@@ -10,7 +13,7 @@ import anthropic
 from pydantic_core import to_json
 
 from assistant.core.budget import Usage
-from assistant.core.effects import Effect, Outcome, Policy
+from assistant.core.effects import Effect, Failure, NotSent, Outcome, Policy
 from assistant.core.model import Request
 from assistant.core.transcript import Turn
 from assistant.errors import Problem
@@ -24,9 +27,11 @@ Client: TypeAlias = (
     "anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex"
 )
 
-MESSAGES = Effect("claude.messages", Policy.PAID, None, classify)  # the attempt has the deadline
-COUNT_TOKENS = Effect("claude.count_tokens", Policy.READ, 15, classify)
+log = logging.getLogger(__name__)
+
 CLOUD_MODULES = {"bedrock": "botocore", "vertex": "google.auth"}
+
+_has_left: ContextVar[bool] = ContextVar("has_left")  # this task's request, for the network
 
 
 class Claude:
@@ -41,10 +46,13 @@ class Claude:
         return prices.cost(self._prices, model, usage)
 
     async def complete(self, request: Request) -> Outcome[Turn]:
+        fields = body(request)
+        _has_left.set(False)
+
         async def call() -> Turn:
             events = await self._client.post(
                 "/v1/messages",
-                **self._encoded(body(request)),
+                **self._encoded(fields),
                 cast_to=object,
                 stream=True,
                 stream_cls=anthropic.AsyncStream[object],
@@ -56,7 +64,9 @@ class Claude:
             usage = turn.usage if turn.usage.total_tokens else guess
             return replace(turn, usd=self.cost(request.model, usage))
 
-        return await MESSAGES.perform(call)
+        # The attempt has the deadline.
+        effect = Effect("claude.messages", Policy.PAID, None, partial(_classify, fields))
+        return await effect.perform(call)
 
     async def count_tokens(self, request: Request) -> Outcome[int]:
         """Free, so it also shows whether the key and the model work."""
@@ -65,12 +75,24 @@ class Claude:
         async def call() -> int:
             return (await self._client.messages.count_tokens(**fields)).input_tokens
 
-        return await COUNT_TOKENS.perform(call)
+        effect = Effect("claude.count_tokens", Policy.READ, 15, partial(classify, body=fields))
+        return await effect.perform(call)
 
     def _encoded(self, fields: dict[str, Any]) -> dict[str, Any]:
         # Bytes spare the SDK a copy of the whole history. A cloud's client has to rewrite the body.
         direct = isinstance(self._client, anthropic.AsyncAnthropic)
         return {"content": to_json(fields)} if direct else {"body": fields}
+
+
+def _classify(fields: dict[str, Any], error: Exception) -> Failure:
+    if _has_left.get():
+        return classify(error, fields)
+    log.warning("the request could not be made", exc_info=error)  # as with expired credentials
+    return NotSent(type(error).__name__)
+
+
+async def _note_leaving(request: object) -> None:
+    _has_left.set(True)
 
 
 @asynccontextmanager
@@ -84,7 +106,7 @@ def _client(settings: ModelSettings) -> Client:
     options: dict[str, Any] = {
         "max_retries": 0,
         "base_url": settings.base_url,
-        "http_client": anthropic.DefaultAioHttpClient(),
+        "http_client": anthropic.DefaultAioHttpClient(event_hooks={"request": [_note_leaving]}),
     }
     if settings.provider == "anthropic":
         key = settings.api_key and settings.api_key.get_secret_value()

@@ -30,7 +30,12 @@ class SettingsError(Problem):
 
 def environment() -> Environment:
     """The process's variables over those in ./.env. An empty one counts as unset."""
-    layers = (dotenv_values(".env", interpolate=False), os.environ)
+    try:
+        layers = (dotenv_values(".env", interpolate=False, encoding="utf-8-sig"), os.environ)
+    except OSError as error:
+        raise SettingsError([f".env: can't read it ({error.strerror})"]) from None
+    except UnicodeError:
+        raise SettingsError([".env: save it as UTF-8"]) from None
     return {name: v.strip() for layer in layers for name, v in layer.items() if v and v.strip()}
 
 
@@ -74,7 +79,7 @@ class Group(BaseModel):
             secret = field.annotation in (SecretStr, SecretStr | None)
             if secret and field.alias and (path := env.get(f"{field.alias}_FILE")):
                 try:
-                    values[field.alias] = Path(path).read_text(encoding="utf-8").strip()
+                    values[field.alias] = Path(path).read_text(encoding="utf-8-sig").strip()
                 except (OSError, UnicodeError) as error:
                     problems.append(f"{field.alias}_FILE: can't read it ({type(error).__name__})")
         values = {name: value for name, value in values.items() if value}

@@ -11,7 +11,12 @@ from assistant.store.transaction import StoreError
 
 class FileLock:
     def __init__(self, path: Path) -> None:
-        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        except OSError as error:
+            raise StoreError(
+                f"Can't write to {path}: {error.strerror}. Run this as the data folder's owner."
+            ) from None
 
     def try_acquire(self) -> bool:
         try:

@@ -128,7 +128,11 @@ class SQLiteStore(Store):
     async def open(cls, folder: Path) -> Self:
         path = _create(folder)
         store = cls(path)
-        await store._writer.open()
+        try:
+            await store._writer.open()
+        except sqlite3.Error as error:
+            store._lock.close()
+            raise store._explain(error) from None
         try:
             await store.alone(_configure)
         except BaseException:

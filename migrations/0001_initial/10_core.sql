@@ -76,6 +76,7 @@ CREATE TABLE calls (
     state TEXT NOT NULL CHECK (state IN ('reserved', 'billed', 'unbilled', 'unknown')),
     reason TEXT NOT NULL DEFAULT '',
     usd REAL NOT NULL,
+    caps TEXT NOT NULL DEFAULT '[]', -- the names of those that it counts against, as JSON
     input_tokens INTEGER NOT NULL DEFAULT 0,
     output_tokens INTEGER NOT NULL DEFAULT 0,
     cache_read_tokens INTEGER NOT NULL DEFAULT 0,

@@ -1,7 +1,8 @@
 import asyncio
 import json
 
-from assistant.sandbox import Failure, tool_call
+from assistant.core import inbox
+from assistant.sandbox import Failure, Reply, tool_call
 
 
 async def test_a_named_conversation_goes_on_and_an_unnamed_one_starts_afresh(cli, sandbox):
@@ -34,3 +35,17 @@ async def test_the_service_and_the_terminal_never_recover_each_others_work(cli, 
     assert (len(sandbox.model.requests), question.replies) == (3, [])
     await service.start()
     await question.reply()
+
+
+async def test_an_answer_that_was_cut_says_so(cli, sandbox):
+    sandbox.model.queue(Reply("It began", stop_reason="max_tokens"))
+    assert "cut off" in (await cli("ask", "Hello")).output
+
+
+async def test_no_terminal_pays_for_the_question_of_another(cli, sandbox, store):
+    for key, delay in (("closed", -60), ("open", 0)):
+        left = inbox.Submission(key, "agent:terminal", key, "Not yours")
+        await store.write(inbox.accept, left, delay=delay)
+    assert (await cli("ask", "Hello")).exit_code == 0
+    assert "Not yours" not in json.dumps(sandbox.model.requests)
+    assert await store.read(inbox.open_in_lane, "closed") == []

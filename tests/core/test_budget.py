@@ -81,3 +81,14 @@ async def test_a_full_cap_says_when_there_will_be_room(store):
     assert isinstance(refusal, Fail)
     assert (refusal.room_at % 86_400, 0 < refusal.room_at - now <= 86_400) == (0, True)
     assert await store.read(budget.spent_today, "other") == 0
+
+
+async def test_calls_under_another_cap_are_not_waited_for(store):
+    def refused(tx):
+        inbox.accept(tx, Submission("key", "kind", "lane"))
+        (job,) = inbox.claim(tx, "kind", 1)
+        budget.bill(tx, budget.reserve(tx, job, "m", 1, 9, [Cap("team", 1)]), budget.Usage(), 0.9)
+        budget.reserve(tx, job, "m", 0.5, 9, [Cap("other", 5)])
+        return budget.reserve(tx, job, "m", 0.2, 9, [Cap("team", 1)])
+
+    assert (await store.write(refused)).room_at

@@ -4,11 +4,12 @@ import json
 import pytest
 
 from assistant.api import Agent, Plan, tool
-from assistant.core import inbox, pump
-from assistant.core.attempt import Fail
+from assistant.core import decisions, inbox, pump
+from assistant.core.attempt import Attempt, Fail
 from assistant.core.inbox import Submission
 from assistant.core.worker import Handler, Worker
-from assistant.sandbox import tool_call, until
+from assistant.sandbox import Failure, tool_call, until
+from assistant.store import Unavailable
 
 pytestmark = pytest.mark.both_databases
 
@@ -103,6 +104,40 @@ async def test_a_shutdown_costs_no_attempt_and_no_second_payment(runtime, sandbo
     assert await query("SELECT state FROM calls") == [("billed",)] * 2
 
 
+async def test_the_time_after_a_shutdown_counts_as_no_wait(runtime, sandbox, store):
+    await runtime.dispatch(AGENT, "c", "Hi", key="k")
+    (job,) = await store.write(inbox.claim, "agent:test", 1)
+    await store.write(lambda tx: inbox.postpone(tx, job, 0, "shutdown", tx.now - 3600))
+    sandbox.model.queue(Failure(429, headers={"retry-after": "0"}))
+    async with runtime.running(AGENT):
+        assert (await runtime.result("k")).state == "completed"
+
+
+@pytest.mark.parametrize("did_commit", [False, True])
+async def test_what_is_staged_is_written_once_when_a_deadline_ends_an_outage(
+    store, query, monkeypatch, did_commit
+):
+    await store.write(inbox.accept, Submission("key", "kind", "lane"))
+    (job,) = await store.write(inbox.claim, "kind", 1)
+    attempt, write, tried = Attempt(store, job, lambda: False), store.write, asyncio.Event()
+
+    async def away(work):
+        if did_commit:
+            await write(work)
+        tried.set()
+        raise Unavailable("away")
+
+    attempt.stage(lambda tx: decisions.record(tx, "the paid turn", "", ""))
+    with monkeypatch.context() as outage:
+        outage.setattr(store, "write", away)
+        waiting = asyncio.create_task(attempt.commit())
+        await tried.wait()
+        waiting.cancel()
+    await attempt.commit()
+    await attempt.commit()
+    assert await query("SELECT subject FROM decisions") == [("the paid turn",)]
+
+
 async def test_a_runtime_never_takes_another_agents_work(runtime, ask):
     await runtime.dispatch(Agent("other", AGENT.plan), "c", "Hi", key="theirs")
     await ask()
@@ -113,6 +148,7 @@ async def test_a_dead_workers_job_is_taken_over_and_that_worker_fenced_out(
     runtime, store, monkeypatch
 ):
     monkeypatch.setattr(pump, "RENEW_SECONDS", 0.02)
+    monkeypatch.setattr(pump.Pump, "_just_back", False)
     await runtime.dispatch(AGENT, "c", "Hi", key="k")
     (stale,) = await store.write(inbox.claim, "agent:test", 5)
     async with runtime.running(AGENT):

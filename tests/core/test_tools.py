@@ -1,12 +1,15 @@
 import asyncio
 import functools
 import json
+import sys
+import threading
+from typing import Annotated
 
 import pytest
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel, Field
 
 from assistant.api import Agent, Call, Message, Plan, ToolError, tool
-from assistant.core.effects import Ambiguous, Failed
+from assistant.core.effects import Ambiguous, Failed, NotSent, Refused
 from assistant.sandbox import Reply, thinking, tool_call
 
 
@@ -161,6 +164,104 @@ async def test_a_keyed_tool_replays_with_its_key_and_its_finished_steps(ask, san
     await ask("Hello", book)
     assert (len(keys), len(set(keys)), reservations) == (2, 1, [1])
     assert results()[0]["content"] == "14"
+
+
+@pytest.mark.parametrize("second", [NotSent("connection_failed"), Refused("forbidden")])
+async def test_a_second_try_that_did_nothing_leaves_the_first_unknown(
+    ask, sandbox, results, query, second
+):
+    failures = [Ambiguous("reset"), second]
+
+    @tool(policy="keyed")
+    def save() -> None:
+        raise Failed(failures.pop(0))
+
+    sandbox.model.queue(tool_call("save"), "Unsure.")
+    await ask("Hello", save)
+    assert results()[0]["content"].startswith("Outcome unknown")
+    assert await query("SELECT state FROM effects") == [("unknown",)]
+
+
+@pytest.mark.parametrize("policy", ["once", "keyed"])
+@pytest.mark.parametrize("is_gone", [True, False])
+async def test_a_call_that_was_begun_is_never_reported_as_not_made(
+    runtime, sandbox, results, policy, is_gone
+):
+    tools, runs = [], []
+
+    @tool(policy=policy)
+    async def wire() -> None:
+        runs.append(1)
+        if len(runs) > 1:
+            raise ToolError("The bank is closed.")
+        if is_gone:
+            tools.clear()
+        await asyncio.Event().wait()  # until the attempt's deadline
+
+    tools.append(wire)
+    agent = Agent("test", lambda _: Plan("Help."), tools, seconds=0.7)
+    sandbox.model.queue(tool_call("wire"), "Unsure.")
+    async with runtime.running(agent):
+        await runtime.result((await runtime.dispatch(agent, "c", "Pay")).key)
+    assert results()[0]["content"].startswith("Outcome unknown")
+
+
+async def test_two_steps_with_one_name_are_an_error_and_not_a_replay(ask, sandbox, results):
+    @tool(policy="keyed")
+    async def book(call: Call) -> list:
+        return [await call.step("seat", lambda n=n: n) for n in range(2)]
+
+    sandbox.model.queue(tool_call("book"), "Done.")
+    await ask("Hello", book)
+    assert results()[0]["is_error"]
+
+
+async def test_no_fault_of_a_tool_reaches_beyond_its_call(ask, sandbox, results):
+    @tool
+    def leave() -> None:
+        sys.exit(2)
+
+    @tool
+    def exhaust() -> None:
+        next(iter(()))
+
+    @tool
+    def picky(word: Annotated[str, AfterValidator(lambda word: {}[word])]) -> None: ...
+
+    calls = tool_call("leave"), tool_call("exhaust"), tool_call("picky", word="a")
+    sandbox.model.queue(Reply(*calls), "Sorry.")
+    assert (await ask("Hello", leave, exhaust, picky)).reply == "Sorry."
+    assert [result["is_error"] for result in results()] == [True] * 3
+
+
+async def test_sync_tools_that_hang_use_up_no_threads(ask, sandbox, results):
+    never = threading.Event()
+
+    @tool(policy="read", seconds=0.05)
+    def hang() -> None:
+        never.wait()
+
+    @tool(seconds=5)
+    def work() -> str:
+        return "worked"
+
+    sandbox.model.queue(Reply(*(tool_call("hang") for _ in range(33)), tool_call("work")), "Done.")
+    try:
+        await ask("Hello", hang, work)
+    finally:
+        never.set()
+    assert results()[-1]["content"] == "worked"
+
+
+async def test_a_field_may_stand_as_a_parameters_default(ask, sandbox, results):
+    @tool
+    def page(size: int = Field(20, le=50, description="Rows.")) -> int:
+        return size
+
+    sandbox.model.queue(tool_call("page"), "Done.")
+    await ask("Hello", page)
+    assert results()[0]["content"] == "20"
+    assert page.schema["properties"]["size"].items() >= {("maximum", 50), ("description", "Rows.")}
 
 
 async def test_a_forbidden_tool_cannot_run_and_stays_mounted(ask, sandbox, results):

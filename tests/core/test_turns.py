@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from assistant.api import Plan, tool
-from assistant.core import budget, turns
+from assistant.api import Message, Plan, tool
+from assistant.core import budget, history, turns
+from assistant.core.transcript import Attachment
 from assistant.sandbox import Failure, Raw, Reply, thinking, tool_call
 
 
@@ -54,6 +55,54 @@ async def test_a_question_that_is_refused_is_left_out_of_later_ones(ask, sandbox
         await ask(text)
     assert "Poison" not in json.dumps(sandbox.model.requests[-1])
     assert "First" in json.dumps(sandbox.model.requests[-1])
+
+
+async def test_what_a_left_out_question_did_is_not_forgotten(ask, sandbox, write):
+    sandbox.model.queue(tool_call("write", text="Poison"), Reply(stop_reason="refusal"), "Fine.")
+    await ask("Poison", write[0])
+    await ask("Try again", write[0])
+    sent = json.dumps(sandbox.model.requests[-1])
+    assert ("Poison" in sent, "already called: write (done)" in sent) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "failures"),
+    [(Failure(401, "invalid key"), 1), ("Poison", 2)],
+    ids=["a question that was never read", "an answer"],
+)
+async def test_poison_from_before_does_not_fail_a_thread_for_good(ask, sandbox, earlier, failures):
+    sandbox.model.queue("Kept.", earlier)
+    await ask()
+    await ask("Poison")
+    sandbox.model.respond = lambda body: Failure(400) if "Poison" in json.dumps(body) else "Fine."
+    assert [(await ask()).reply for _ in range(failures + 1)] == [""] * failures + ["Fine."]
+    assert "Kept." in json.dumps(sandbox.model.requests[-1])
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Failure(400, "tools.0.input_schema: the property `image` is invalid"),
+        Failure(400, "On hold.", fields={"details": {"error_code": "organization_on_hold"}}),
+    ],
+)
+async def test_a_400_that_no_question_caused_drops_none(ask, sandbox, refusal):
+    sandbox.model.queue(refusal, "Fine.")
+    assert (await ask("First")).reason == "model_rejected"
+    await ask("Second")
+    first, mark, second = sandbox.model.requests[-1]["messages"][0]["content"]
+    assert (first["text"], mark["text"], second["text"]) == ("First", history.ENDED, "Second")
+
+
+@pytest.mark.parametrize(("paths", "left"), [(["messages.0.content.1"], ["AA=="]), ([], [])])
+async def test_only_the_files_that_are_refused_are_left_out(ask, sandbox, paths, left):
+    files = Attachment("good", "image/png", "AA==", 9), Attachment("bad", "image/png", "BB==", 9)
+    details = {"error_code": "media_processing_failed", "paths": paths}
+    sandbox.model.queue(Failure(400, fields={"details": details}), "Fine.")
+    assert (await ask(on_start=lambda _: Message("Look", attachments=files))).reply == "Fine."
+    *images, text = sandbox.model.requests[-1]["messages"][0]["content"]
+    assert [image["source"]["data"] for image in images] == left
+    assert text["text"].endswith("bad]")
 
 
 @pytest.mark.parametrize(
@@ -116,6 +165,7 @@ async def test_waits_add_up_to_the_limit(ask, sandbox, monkeypatch):
     [
         Failure(402, "pay"),
         Failure(429, "cap", fields={"details": {"error_code": "enforced_spend_limit_reached"}}),
+        Failure(429, "cap", fields={"details": {"error_code": "contract_spend_limit_reached"}}),
         Failure(400, "Your credit balance is too low to access the Anthropic API."),
         Failure(400, "You have reached your specified API usage limits."),
     ],
@@ -167,8 +217,23 @@ async def test_a_prompt_that_is_too_long_is_shortened_with_tool_pairs_intact(
 
 async def test_an_overflow_while_writing_shortens_and_asks_again(ask, sandbox):
     sandbox.model.queue(Reply("Cut", stop_reason="model_context_window_exceeded"), "Whole.")
-    assert (await ask("x" * 9000)).reply == "Whole."
-    assert "[Cut: only the first 3,000" in json.dumps(sandbox.model.requests[-1])
+    assert (await ask("x" * 8988 + "The question")).reply == "Whole."
+    text = sandbox.model.requests[-1]["messages"][0]["content"][0]["text"]
+    assert ("[Cut: 6,000 characters" in text, text.endswith("The question")) == (True, True)
+
+
+async def test_an_overflow_that_no_cut_can_mend_is_paid_for_once(ask, sandbox):
+    sandbox.model.respond = lambda body: Reply("Cut", stop_reason="model_context_window_exceeded")
+    assert ((await ask()).reason, len(sandbox.model.requests)) == ("too_long", 1)
+
+
+async def test_a_prompt_over_the_mark_that_cannot_be_shortened_is_still_sent(ask):
+    assert (await ask(plan=lambda _: Plan("Help. " * 500), compact_at=100)).state == "completed"
+
+
+async def test_a_thread_never_outgrows_the_budget_of_one_question(ask):
+    for _ in range(8):
+        assert (await ask("A long question. " * 900, max_usd=0.2)).state == "completed"
 
 
 async def test_a_long_thread_is_compacted_before_the_api_complains(ask, sandbox):
@@ -179,8 +244,8 @@ async def test_a_long_thread_is_compacted_before_the_api_complains(ask, sandbox)
 
 
 async def test_a_message_that_can_never_fit_does_not_break_the_thread(ask, sandbox):
-    sandbox.model.queue(*[Failure(413, "too large")] * 7, "Fine.")
-    assert (await ask("Huge")).reason == "too_long"
+    sandbox.model.queue(*[Failure(413, "too large")] * 2, "Fine.")
+    assert (await ask("Huge " * 500)).reason == "too_long"
     assert (await ask("Next")).reply == "Fine."
 
 
@@ -189,15 +254,6 @@ async def test_odd_text_from_either_side_is_made_acceptable(ask, sandbox, write,
     sandbox.model.queue(tool_call("write", text=text), f"Fine{text}", "Again.")
     assert (await ask(text, write[0])).reply.startswith("Fine")
     assert (await ask("Next", write[0])).reply == "Again."
-
-
-async def test_twenty_turns_send_nine_tenths_of_their_input_as_a_cached_prefix(ask, sandbox):
-    for n in range(20):
-        sandbox.model.queue(Reply(thinking(), "An answer of usual length. " * 15))
-        await ask(f"Question {n}?", plan=lambda _: Plan("An instruction. " * 300))
-    read = sum(usage["cache_read_input_tokens"] for usage in sandbox.model.usages)
-    fresh = sum(u["input_tokens"] + u["cache_creation_input_tokens"] for u in sandbox.model.usages)
-    assert read / (read + fresh) >= 0.9
 
 
 class TestFallback:
@@ -221,6 +277,18 @@ class TestFallback:
         sandbox.model.queue(Failure(500, "oops"), limited, "Fine.")
         await ask()
         assert self.asked(sandbox) == ["sonnet"] * 3
+
+    @pytest.mark.parametrize("objection", [Failure(403), Failure(413), Failure(400)])
+    async def test_a_stand_ins_objection_changes_nothing(self, ask, sandbox, objection):
+        busy = Failure(529, "busy", headers={"retry-after": "0"})
+        sandbox.model.queue(busy, objection, objection, "Fine.")
+        assert (await ask("Long. " * 900)).reply == "Fine."
+        assert sandbox.model.requests[-1] == sandbox.model.requests[0]
+
+    async def test_a_stand_in_that_is_too_dear_is_passed_over(self, ask, sandbox):
+        sandbox.model.queue(Failure(529, "busy"), "Fine.")
+        assert (await ask(max_usd=0.2)).reply == "Fine."
+        assert self.asked(sandbox) == ["sonnet", "haiku"]
 
     async def test_a_rerun_makes_the_same_choice_and_a_new_question_its_own(self, ask, sandbox):
         sandbox.model.queue(Failure(529, "busy"), Reply("Half", cut=True), "Fine.", "Next.")

@@ -74,7 +74,7 @@ def _live(env, die_at, pipe):
 
     async def serve():
         async with running(Settings.load(env)) as parts:
-            await until(lambda: parts.store.read(_duties_rest))  # their points are no question's
+            await until(lambda: parts.store.read(duties_rest))  # their points are no question's
             _arm(parts.store, reach)
             pipe.send("ready")
             await asyncio.Event().wait()
@@ -98,7 +98,7 @@ def victim(env, die_at=None):
         ours.close()
 
 
-def _duties_rest(tx):
+def duties_rest(tx):
     return not tx.value("SELECT 1 FROM duties WHERE lease IS NOT NULL OR not_before = 0")
 
 

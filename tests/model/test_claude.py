@@ -6,6 +6,7 @@ from aiohttp import web
 
 from assistant.core.budget import Usage
 from assistant.core.effects import Ambiguous, Done, NotSent, Refused
+from assistant.core.logs import JsonFormatter
 from assistant.core.model import Request
 from assistant.core.transcript import Attachment, Message, Stop
 from assistant.model.claude import open_claude
@@ -28,6 +29,7 @@ async def test_a_request_is_streamed_cached_and_has_no_sampling_or_thinking_sett
         (Failure(429, "slow", headers={"retry-after": "7"}), NotSent("http_429", 7)),
         (Failure(429, "slow", headers={"retry-after": "soon"}), NotSent("http_429")),
         (Failure(429, "no", headers={"x-should-retry": "false"}), Refused("http_429")),
+        (Failure(423, "soon", headers={"x-should-retry": "true"}), NotSent("http_423")),
         (Failure(529, "busy"), NotSent("overloaded")),
         (Failure(500, "oops", headers={"x-should-retry": "true"}), Ambiguous("http_500")),
         (Raw(b"<html>", status=502, content_type="text/html"), Ambiguous("http_502")),
@@ -62,6 +64,25 @@ async def test_only_a_connection_that_was_never_made_is_unbilled(env, sandbox):
         for url, kind in zip(urls, (NotSent, Ambiguous), strict=True):
             async with open_claude(ModelSettings.load(env | {"ANTHROPIC_BASE_URL": url})) as model:
                 assert isinstance(await model.complete(REQUEST), kind)
+
+
+async def test_a_request_that_could_not_be_made_is_unbilled(model, sandbox, monkeypatch):
+    async def expired(request):
+        raise PermissionError
+
+    await model.complete(REQUEST)
+    monkeypatch.setattr(model._client, "_prepare_request", expired)
+    assert await model.complete(REQUEST) == NotSent("PermissionError")
+    assert len(sandbox.model.requests) == 1
+
+
+async def test_an_error_leaves_its_id_and_field_in_the_log_but_no_words(model, sandbox, caplog):
+    sandbox.model.queue(Failure(400, "tools.3.name: private words", {"request-id": "req_1"}))
+    await model.complete(REQUEST)
+    (line,) = map(JsonFormatter().format, caplog.records)
+    clues = {"request_id": "req_1", "field": "tools.3.name", "type": "invalid_request_error"}
+    assert json.loads(line).items() >= clues.items()
+    assert "private" not in line
 
 
 async def test_an_unknown_model_is_never_free_and_prices_can_be_overridden(env):

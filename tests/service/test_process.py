@@ -74,8 +74,13 @@ async def test_every_problem_with_the_settings_is_named_at_once(cli):
 
 async def test_a_secret_can_come_from_a_file_and_settings_from_dot_env(cli, env, tmp_path):
     (tmp_path / "key").write_text(env["ANTHROPIC_API_KEY"] + "\n")
-    (tmp_path / ".env").write_text("ANTHROPIC_API_KEY_FILE=key\n")
+    (tmp_path / ".env").write_text("ANTHROPIC_API_KEY_FILE=key\r\n", encoding="utf-8-sig")
     assert (await cli("ask", "Hello", ANTHROPIC_API_KEY="")).exit_code == 0
+
+
+async def test_a_dot_env_that_is_not_utf_8_is_named(cli, tmp_path):
+    (tmp_path / ".env").write_text("ASSISTANT_PORT=1\n", encoding="utf-16")
+    assert ".env: save it as UTF-8" in (await cli("resume")).output
 
 
 async def test_a_command_in_the_wrong_folder_says_so_and_creates_nothing(cli, tmp_path):

@@ -6,9 +6,11 @@ from contextlib import closing
 import pytest
 
 from assistant.core import inbox, outbox
+from assistant.sandbox import until
 from assistant.store import StoreError, Unavailable, facts, sqlite
 from assistant.store.connect import open_store
 from assistant.store.locks import FileLock
+from tests.crash.victim import duties_rest
 
 pytestmark = pytest.mark.sqlite
 
@@ -21,6 +23,7 @@ async def test_commits_are_synced_and_files_are_private(store):
 
 async def test_writes_that_arrive_together_share_a_commit(store):
     statements = []
+    await until(lambda: store.read(duties_rest))  # their queries are on no question's path
     await store.alone(lambda db: db.set_trace_callback(statements.append))
     await asyncio.gather(*(store.write(facts.put, str(n), "") for n in range(50)))
     assert statements.count("COMMIT") == 1
@@ -39,6 +42,13 @@ async def test_a_folder_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(StoreError, match="data folder"):
         await open_store(tmp_path / "file" / "data").__aenter__()
+
+
+@pytest.mark.parametrize("name", ["write.lock", sqlite.FILE_NAME])
+async def test_a_file_that_cannot_be_opened_is_named(tmp_path, name):
+    (tmp_path / name).mkdir()
+    with pytest.raises(StoreError, match=name):
+        await open_store(tmp_path).__aenter__()
 
 
 async def test_a_file_that_is_no_database_is_named(tmp_path):
