@@ -61,6 +61,8 @@ class Server:
                         self._settle(client)
                         await self._rest(CHECK_SECONDS)
             except Exception as error:
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise asyncio.CancelledError from error  # the client's own error replaced it
                 was_up, self._client = self._client is not None, None
                 self._report([f"it is down ({_cause(error)}), and will be tried again"])
             if not was_up:  # a lost connection gets its first new try at once
