@@ -23,7 +23,6 @@ async def test_commits_are_synced_and_files_are_private(store):
 
 async def test_writes_that_arrive_together_share_a_commit(store):
     statements = []
-    await until(lambda: store.read(duties_rest))  # their queries are on no question's path
     await store.alone(lambda db: db.set_trace_callback(statements.append))
     await asyncio.gather(*(store.write(facts.put, str(n), "") for n in range(50)))
     assert statements.count("COMMIT") == 1
@@ -60,6 +59,7 @@ async def test_a_file_that_is_no_database_is_named(tmp_path):
 async def test_no_query_on_the_path_of_a_question_reads_a_whole_table(service, sandbox):
     await service.start(ASSISTANT_MAX_PENDING="2")
     store, statements = service.parts.store, set()
+    await until(lambda: store.read(duties_rest))  # their queries are on no question's path
     await store.alone(lambda db: db.set_trace_callback(statements.add))
     first = await sandbox.mention("Hello")
     await first.reply()
