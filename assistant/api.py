@@ -13,7 +13,7 @@ from assistant.core.transcript import Message
 from assistant.model.claude import open_claude
 from assistant.settings import Environment, environment
 from assistant.settings.model import AgentSettings, ModelSettings
-from assistant.settings.process import StoreSettings
+from assistant.settings.store import StoreSettings
 from assistant.store.connect import open_store
 
 __all__ = [

@@ -15,8 +15,8 @@ from assistant.model.claude import open_claude
 from assistant.sandbox import Sandbox
 from assistant.service.app import running
 from assistant.settings.model import ModelSettings
-from assistant.settings.process import StoreSettings
 from assistant.settings.service import Settings
+from assistant.settings.store import StoreSettings
 from assistant.store.connect import open_store
 
 pytest_plugins = ["tests.databases"]

@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from assistant.errors import Problem
 from assistant.settings import environment
-from assistant.settings.process import StoreSettings
+from assistant.settings.store import StoreSettings
 from assistant.store import Store, Transaction
 from assistant.store.connect import open_store
 from assistant.store.sqlite import FILE_NAME

@@ -5,7 +5,7 @@ from assistant.cli.output import print_table
 from assistant.desk.builtin import mirror
 from assistant.errors import Problem
 from assistant.settings import environment
-from assistant.settings.process import StoreSettings
+from assistant.settings.store import StoreSettings
 from assistant.store import Transaction
 from assistant.store.copy import copy_to_postgres
 

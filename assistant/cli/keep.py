@@ -10,7 +10,7 @@ from assistant.operate.backup import back_up
 from assistant.operate.restore import REPLACED, restore_postgres, restore_sqlite
 from assistant.operate.wording import counted
 from assistant.settings import environment
-from assistant.settings.process import StoreSettings
+from assistant.settings.store import StoreSettings
 from assistant.store import Store
 from assistant.store.sqlite import FILE_NAME
 

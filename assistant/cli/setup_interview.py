@@ -18,9 +18,9 @@ from assistant.core.effects import Failed
 from assistant.errors import Problem
 from assistant.service.doctor import check_desk, check_model
 from assistant.settings.model import ModelSettings
-from assistant.settings.process import StoreSettings
 from assistant.settings.service import Settings
 from assistant.settings.slack import SlackSettings
+from assistant.settings.store import StoreSettings
 from assistant.slack import checkup
 from assistant.slack.api import Api, open_api
 from assistant.slack.checkup import Finding

@@ -14,8 +14,9 @@ from assistant.service.http import listening
 from assistant.service.sources import open_sources
 from assistant.settings import Environment
 from assistant.settings.desk import DeskServerSettings
-from assistant.settings.process import ProcessSettings, StoreSettings
+from assistant.settings.process import ProcessSettings
 from assistant.settings.sources import SourcesSettings
+from assistant.settings.store import StoreSettings
 from assistant.store.connect import open_store
 
 log = logging.getLogger(__name__)

@@ -19,20 +19,20 @@ from assistant.model.claude import open_claude
 from assistant.service.agent import extras
 from assistant.service.desk import open_builtin
 from assistant.service.sources import open_sources, open_tools
-from assistant.settings import Environment, Group, SettingsError
+from assistant.settings import Environment, Loadable, SettingsError
 from assistant.settings.desk import DeskSettings
 from assistant.settings.model import AgentSettings, ModelSettings
-from assistant.settings.process import StoreSettings
 from assistant.settings.service import Settings
 from assistant.settings.slack import SlackSettings
 from assistant.settings.sources import McpSettings, SourcesSettings
+from assistant.settings.store import StoreSettings
 from assistant.slack.checkup import Finding, check_slack
 from assistant.slack.manifest import App
 from assistant.store import Store, Transaction, facts
 from assistant.store.connect import open_store
 from assistant.store.sqlite import FILE_NAME
 
-G = TypeVar("G", bound=Group)
+G = TypeVar("G", bound=Loadable)
 
 MODEL_FIXES: dict[str, str] = {
     Trouble.UNAVAILABLE: "Your account has no such model. Correct its id.",

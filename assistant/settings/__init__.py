@@ -1,5 +1,5 @@
 """Every setting, in groups. A command loads only the groups that it needs."""
 
-from assistant.settings.group import Environment, Group, SettingsError, environment
+from assistant.settings.variables import Environment, Loadable, SettingsError, environment
 
-__all__ = ["Environment", "Group", "SettingsError", "environment"]
+__all__ = ["Environment", "Loadable", "SettingsError", "environment"]

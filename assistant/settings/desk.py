@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from pydantic import Field, SecretStr, field_validator
 
-from assistant.settings.group import Environment, Group, Url
+from assistant.settings.group import Group, Url
+from assistant.settings.variables import Environment
 
 
 class DeskSettings(Group):

@@ -6,7 +6,8 @@ from typing import Annotated, TypeAlias
 
 from pydantic import AfterValidator, Field, SecretStr, field_validator
 
-from assistant.settings.group import Environment, Group, Url
+from assistant.settings.group import Group, Url
+from assistant.settings.variables import Environment
 
 REPOSITORY = r"[\w-]+/(?!\.\.?(?![\w.-]))[\w.-]+"
 

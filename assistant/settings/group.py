@@ -1,11 +1,8 @@
 """A group of settings, read from the environment and validated once."""
 
-import os
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Annotated, ClassVar, Self, TypeAlias
 
-from dotenv import dotenv_values
 from pydantic import (
     AfterValidator,
     AnyHttpUrl,
@@ -16,27 +13,9 @@ from pydantic import (
     TypeAdapter,
     ValidationError,
 )
+from pydantic.fields import FieldInfo
 
-from assistant.errors import Problem
-
-Environment: TypeAlias = Mapping[str, str]
-
-
-class SettingsError(Problem):
-    def __init__(self, problems: list[str]) -> None:
-        super().__init__("\n".join(["The settings need fixing:", *(f"  - {p}" for p in problems)]))
-        self.problems = problems
-
-
-def environment() -> Environment:
-    """The process's variables over those in ./.env. An empty one counts as unset."""
-    try:
-        layers = (dotenv_values(".env", interpolate=False, encoding="utf-8-sig"), os.environ)
-    except OSError as error:
-        raise SettingsError([f".env: can't read it ({error.strerror})"]) from None
-    except UnicodeError:
-        raise SettingsError([".env: save it as UTF-8"]) from None
-    return {name: v.strip() for layer in layers for name, v in layer.items() if v and v.strip()}
+from assistant.settings.variables import Environment, SettingsError, secret
 
 
 def _split(value: object) -> object:
@@ -50,6 +29,10 @@ def _check_url(value: str) -> str:
 
 Listed = BeforeValidator(_split)  # as in Annotated[tuple[str, ...], Listed]
 Url: TypeAlias = Annotated[str, AfterValidator(_check_url)]
+
+
+def is_secret(field: FieldInfo) -> bool:
+    return field.annotation in (SecretStr, SecretStr | None)
 
 
 class Group(BaseModel):
@@ -76,12 +59,11 @@ class Group(BaseModel):
     def load(cls, env: Environment) -> Self:
         values, problems = dict(env), []
         for field in cls.model_fields.values():
-            secret = field.annotation in (SecretStr, SecretStr | None)
-            if secret and field.alias and (path := env.get(f"{field.alias}_FILE")):
+            if field.alias and is_secret(field):
                 try:
-                    values[field.alias] = Path(path).read_text(encoding="utf-8-sig").strip()
-                except (OSError, UnicodeError) as error:
-                    problems.append(f"{field.alias}_FILE: can't read it ({type(error).__name__})")
+                    values[field.alias] = secret(env, field.alias) or ""
+                except SettingsError as error:
+                    problems += error.problems
         values = {name: value for name, value in values.items() if value}
         problems += cls.conflicts(values)
         try:

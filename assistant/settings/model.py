@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, FilePath, Json, PositiveFloat, SecretStr
 
-from assistant.settings.group import Environment, Group, Listed, Url
+from assistant.settings.group import Group, Listed, Url
+from assistant.settings.variables import Environment
 
 
 class ModelSettings(Group):

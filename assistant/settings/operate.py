@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from pydantic import Field, SecretStr
 
-from assistant.settings.group import Environment, Group, Url
+from assistant.settings.group import Group, Url
 from assistant.settings.process import ProcessSettings
+from assistant.settings.variables import Environment
 
 SHORTEST_TOKEN = 16
 

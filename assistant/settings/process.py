@@ -1,24 +1,10 @@
-"""Where the service listens and keeps its data."""
+"""Where the service listens, and how it runs."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import BeforeValidator, Field
 
 from assistant.settings.group import Group
-
-
-class StoreSettings(Group):
-    title = "Storage"
-
-    data_dir: Path = Field(Path("data"), description="The folder for the SQLite database.")
-    database_url: SecretStr | None = Field(
-        None, description="A PostgreSQL URL, to use instead of SQLite."
-    )
-
-    @property
-    def url(self) -> str | None:
-        return self.database_url.get_secret_value() if self.database_url else None
 
 
 class ProcessSettings(Group):

@@ -1,37 +1,46 @@
 """Writes .env.example and docs/settings.md from the code: python -m assistant.settings.reference"""
 
-import pkgutil
 import textwrap
 from collections import defaultdict
-from importlib import import_module
 from pathlib import Path
 
-from pydantic import SecretStr
+from pydantic import Field, SecretStr
 from pydantic.fields import FieldInfo
 
-from assistant import settings
-from assistant.settings.group import Group
+from assistant.settings import store
+from assistant.settings.desk import DeskServerSettings
+from assistant.settings.group import Group, is_secret
 from assistant.settings.service import GROUPS
 
 ABOUT = """\
 Settings come from the environment, or from a file `.env` in the working folder. The environment
 wins, and an empty variable counts as unset. Lists are separated by commas. A secret may be given
-as a file instead: put the file's path in the same name with `_FILE` added."""
+as a file: put the file's path in the same name with `_FILE` added, which then wins."""
 MADE_BY = "Made from the code by `python -m assistant.settings.reference`."
+
+
+class _Storage(Group):
+    """Describes what `StoreSettings` reads."""
+
+    title = "Storage"
+
+    data_dir: str = Field(
+        store.DEFAULT_DATA_DIR,
+        alias=store.DATA_DIR,
+        description="The folder for the SQLite database.",
+    )
+    url: SecretStr | None = Field(
+        None, alias=store.DATABASE_URL, description="A PostgreSQL URL, to use instead of SQLite."
+    )
 
 
 def sections() -> dict[str, dict[str, FieldInfo]]:
     """Every variable once, under the title of the first group that has it."""
-    modules = (f"{settings.__name__}.{m.name}" for m in pkgutil.iter_modules(settings.__path__))
-    defined = [
-        value
-        for module in map(import_module, sorted(set(modules) - {__spec__.name}))
-        for value in vars(module).values()
-        if isinstance(value, type) and issubclass(value, Group)
-    ]
+    served = (group if issubclass(group, Group) else _Storage for group in GROUPS.values())
+    groups: list[type[Group]] = [*served, DeskServerSettings]
     found: defaultdict[str, dict[str, FieldInfo]] = defaultdict(dict)
     seen = set()
-    for group in (*GROUPS.values(), *defined):
+    for group in groups:
         for name, field in sorted(group.model_fields.items(), key=lambda f: not f[1].is_required()):
             if field.alias and field.alias not in seen:
                 seen.add(field.alias)
@@ -57,7 +66,7 @@ def manual() -> str:
         lines += ["", f"## {title}", "", "| variable | default | meaning |", "|---|---|---|"]
         for name, field in fields.items():
             default = "required" if field.is_required() else _default(field).join("``")
-            secret = " Secret." if field.annotation in (SecretStr, SecretStr | None) else ""
+            secret = " Secret." if is_secret(field) else ""
             meaning = (field.description or "").replace("|", "\\|") + secret
             lines.append(f"| `{name}` | {default.replace('``', '')} | {meaning} |")
     return "\n".join(lines) + "\n"

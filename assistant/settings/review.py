@@ -6,7 +6,8 @@ from typing import Annotated
 from pydantic import Field, PositiveFloat, SecretStr
 
 from assistant.settings.github import GitHubSettings, Repository
-from assistant.settings.group import Environment, Listed
+from assistant.settings.group import Listed
+from assistant.settings.variables import Environment
 
 
 class ReviewerSettings(GitHubSettings):

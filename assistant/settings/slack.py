@@ -19,7 +19,8 @@ from pydantic import (
     ValidationError,
 )
 
-from assistant.settings.group import Environment, Group, Listed, SettingsError, Url
+from assistant.settings.group import Group, Listed, Url
+from assistant.settings.variables import Environment, SettingsError
 
 PER_PERSON_PER_DAY = 50
 

@@ -20,7 +20,8 @@ from pydantic import (
 )
 
 from assistant.settings.github import GitHubSettings, Repository
-from assistant.settings.group import Environment, Group, Listed, SettingsError, Url
+from assistant.settings.group import Group, Listed, Url
+from assistant.settings.variables import Environment, SettingsError
 
 
 def _encrypted(url: str) -> str:

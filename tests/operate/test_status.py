@@ -39,5 +39,5 @@ def test_status_imports_nothing_heavy():
     code = "import sys, assistant.cli.status; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "assistant.operate.attention" in loaded
-    heavy = "jinja2 prometheus_client anthropic slack_sdk aiohttp httpx rich starlette markdown_it"
+    heavy = "pydantic jinja2 prometheus_client anthropic aiohttp httpx rich starlette markdown_it"
     assert not set(heavy.split()) & set(loaded.split())
