@@ -26,8 +26,8 @@ from assistant.settings.desk import DeskSettings
 from assistant.settings.model import AgentSettings
 from assistant.settings.sources import McpSettings, SourcesSettings
 from assistant.slack import replies
-from assistant.slack.layout import Piece, Style
 from assistant.slack.notices import language_of, say
+from assistant.slack.rendering.layout import Piece, Style
 from assistant.store import Transaction
 
 LONG_SECONDS = 30

@@ -10,7 +10,7 @@ from assistant.core import decisions, inbox, worker
 from assistant.desk.builtin import drafts, erasing, ids
 from assistant.errors import Problem
 from assistant.operate.erasure import erase
-from assistant.slack import threads
+from assistant.slack import activity, threads
 from assistant.store import Store, Transaction, Unavailable
 from assistant.store.sqlite import SQLiteStore
 
@@ -98,7 +98,7 @@ def _empty_wal(database: sqlite3.Connection) -> bool:
 def _erase_lane(tx: Transaction, lane: str) -> int:
     for job in inbox.open_in_lane(tx, lane):
         worker.stop(tx, job)
-    threads.erase(tx, lane)
+    activity.erase(tx, lane)
     jobs = [row[0] for row in tx.rows("SELECT id FROM jobs WHERE lane = ?", lane)]
     erase(tx, jobs)
     return len(jobs)

@@ -7,20 +7,20 @@ from assistant.core.colleague import Colleague
 from assistant.service.parts import Parts
 from assistant.settings.slack import SlackSettings
 from assistant.slack.api import open_api
-from assistant.slack.catch_up import CatchUp
 from assistant.slack.channels import tailored
 from assistant.slack.errands import Errands
 from assistant.slack.explanations import Explanations
 from assistant.slack.gate import Gate
 from assistant.slack.handler import Questions
 from assistant.slack.identity import identify
-from assistant.slack.intake import Intake
+from assistant.slack.intake.catch_up import CatchUp
+from assistant.slack.intake.events import Intake
+from assistant.slack.intake.restored import Restored
+from assistant.slack.intake.socket_mode import SocketMode
+from assistant.slack.intake.triage import Triage
 from assistant.slack.progress import Progress
-from assistant.slack.reader import Reader
-from assistant.slack.restored import Restored
+from assistant.slack.reading.reader import Reader
 from assistant.slack.sender import Sender
-from assistant.slack.socket_mode import SocketMode
-from assistant.slack.triage import Triage
 from assistant.store import facts
 
 
@@ -62,7 +62,7 @@ async def attach(parts: Parts, settings: SlackSettings, colleague: Colleague) ->
         parts.intakes.append(socket.open())
         parts.checks["slack_socket"] = lambda: socket.connected
     elif secret := settings.signing_secret:
-        from assistant.slack import webhook  # Socket Mode needs no Bolt
+        from assistant.slack.intake import webhook  # Socket Mode needs no Bolt
 
         parts.routes.append(webhook.route(secret.get_secret_value(), intake.receive))
         await catch_up.after_gap()

@@ -16,15 +16,17 @@ from assistant.core.inbox import Job, LeaseLost
 from assistant.core.loop import converse
 from assistant.core.model import Model
 from assistant.core.transcript import Message, Transcript
-from assistant.slack import layout, prompt, replies, threads
+from assistant.slack import activity, replies, threads
 from assistant.slack.bot import Bot
 from assistant.slack.explanations import Explanations
 from assistant.slack.gate import Gate
+from assistant.slack.intake.restored import Restored
 from assistant.slack.notices import clock, language_of, refusal, say
 from assistant.slack.posts import Post
 from assistant.slack.progress import Progress
-from assistant.slack.reader import Reader
-from assistant.slack.restored import Restored
+from assistant.slack.reading import prompt
+from assistant.slack.reading.reader import Reader
+from assistant.slack.rendering import layout
 from assistant.slack.threads import SLACK, Thread
 from assistant.store import Transaction
 
@@ -54,7 +56,7 @@ class Questions(worker.Handler):
         job = attempt.job
         post, thread = threads.post_of(job), Thread.from_lane(job.lane)
         desk = await self._cleared(attempt, post)
-        attempt.stage(lambda tx: threads.note_desk(tx, job.lane, desk))
+        attempt.stage(lambda tx: activity.note_desk(tx, job.lane, desk))
         with self.progress.showing(job):
             transcript = await Transcript.load(attempt, thread.conversation(self.bot, desk))
             turn = await converse(

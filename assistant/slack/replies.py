@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from assistant.core.colleague import Colleague, Saved, Work
 from assistant.core.inbox import Job
 from assistant.core.transcript import Stop, Turn, decode
-from assistant.slack import layout, threads
+from assistant.slack import activity, threads
 from assistant.slack.bot import Bot
-from assistant.slack.layout import REPLY, Piece, Style
 from assistant.slack.notices import language_of, say
+from assistant.slack.rendering import layout
+from assistant.slack.rendering.layout import REPLY, Piece, Style
 from assistant.slack.threads import Thread
 from assistant.store import Transaction
 
@@ -54,7 +55,7 @@ def left_behind(
     maybe_saved: list[str] = []
     desk = None
     for job in jobs:
-        used = desk or threads.activity(tx, job.lane).desk
+        used = desk or activity.of(tx, job.lane).desk
         rows = tx.rows(
             "SELECT kind, body FROM entries WHERE job_id = ? AND conversation = ? ORDER BY id",
             *(job.id, Thread.from_lane(job.lane).conversation(bot, used)),

@@ -6,13 +6,13 @@ from typing import Any
 
 from assistant.core.effects import Ambiguous, Done, Failed, Outcome, Refused, unwrap
 from assistant.core.outbox import Delivery
-from assistant.slack import layout
 from assistant.slack.api import BAD_CONTENT, DELETE, HISTORY, OPEN_DIRECT, POST, REPLIES, Api
 from assistant.slack.bot import Bot
 from assistant.slack.gate import Gate
-from assistant.slack.layout import Style
 from assistant.slack.markup import escaped
 from assistant.slack.posts import Json
+from assistant.slack.rendering import layout
+from assistant.slack.rendering.layout import Style
 from assistant.slack.threads import SLACK
 
 log = logging.getLogger(__name__)

@@ -1,8 +1,8 @@
-"""A thread's names (lane, key, link, address) and the little that is stored about it."""
+"""A thread's names: its lane, keys, conversation, link and address."""
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 from assistant.core.inbox import Job, Submission
 from assistant.core.text import digest
@@ -14,7 +14,6 @@ from assistant.store import Transaction
 
 SLACK = "slack"  # the jobs' kind and the deliveries' destination
 ANSWERED_BEFORE = "answered_before_restore"
-KEPT_SECONDS = 7 * 86_400
 
 
 @dataclass(frozen=True)
@@ -68,55 +67,6 @@ def address(bot: Bot, job: Job, desk: str | None = None) -> dict[str, str]:
     return where | who | ({} if desk is None else {"desk": desk})
 
 
-class Activity(NamedTuple):
-    asked_at: float = 0
-    heard_at: float = 0
-    erased_at: float = 0
-    desk: str = ""
-
-
-def activity(tx: Transaction, lane: str) -> Activity:
-    row = tx.row(
-        "SELECT asked_at, heard_at, erased_at, desk FROM slack_threads WHERE lane = ?", lane
-    )
-    return Activity(*row) if row else Activity()
-
-
-def note(tx: Transaction, lane: str, column: str, at: float) -> None:
-    """Moves one of the thread's times forward."""
-    tx.execute(
-        f"INSERT INTO slack_threads (lane, {column}) VALUES (?, ?) ON CONFLICT (lane) DO UPDATE"
-        f" SET {column} = excluded.{column} WHERE slack_threads.{column} < excluded.{column}",
-        *(lane, at),
-    )
-
-
-def note_desk(tx: Transaction, lane: str, desk: str) -> None:
-    tx.execute("UPDATE slack_threads SET desk = ? WHERE lane = ?", desk, lane)
-
-
-def overhear(tx: Transaction, lane: str, at: float) -> None:
-    """Like noting `heard_at`, but leaves no trace of a thread that we know nothing of."""
-    tx.execute(
-        "UPDATE slack_threads SET heard_at = ? WHERE lane = ? AND heard_at < ?", at, lane, at
-    )
-
-
-def recent(tx: Transaction, bot: Bot, channel: str) -> list[str]:
-    """The channel's threads in which we were addressed, the latest first."""
-    rows = tx.rows(
-        "SELECT lane FROM slack_threads WHERE lane > ? AND lane < ? AND asked_at > erased_at"
-        " ORDER BY asked_at DESC",
-        *(Thread(bot.team, bot.id, channel, edge).lane for edge in ("", "~")),
-    )
-    return [Thread.from_lane(lane).ts for (lane,) in rows]
-
-
-def prune(tx: Transaction) -> None:
-    sql = "DELETE FROM slack_threads WHERE asked_at < ? AND heard_at < ? AND erased_at < ?"
-    tx.execute(sql, *[tx.now - KEPT_SECONDS] * 3)
-
-
 def find_lanes(tx: Transaction, reference: str) -> list[str]:
     """The lanes of a thread, from a link to any of its messages or from "CHANNEL TS". It scans."""
     if link := re.search(r"/archives/(\w+)/p(\d+)(\d{6})\b", reference):
@@ -128,8 +78,3 @@ def find_lanes(tx: Transaction, reference: str) -> list[str]:
         raise Problem("Name the thread by its Slack link (Copy link), or as CHANNEL_ID:TS.")
     sql = "SELECT DISTINCT lane FROM jobs WHERE lane LIKE ? OR key LIKE ?"
     return [row[0] for row in tx.rows(sql, *[f"{SLACK}:%:{channel}:{ts}"] * 2)]
-
-
-def erase(tx: Transaction, lane: str) -> None:
-    """Goes with deleting a lane's jobs: nothing said until now is answered again."""
-    note(tx, lane, "erased_at", tx.now)

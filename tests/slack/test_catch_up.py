@@ -4,7 +4,8 @@ import time
 import pytest
 
 from assistant.sandbox import ALICE, BORA, CHANNEL, NO_ANSWER, STRANGER, until
-from assistant.slack import catch_up, socket_mode, threads
+from assistant.slack import activity, threads
+from assistant.slack.intake import catch_up, socket_mode
 from assistant.store import facts
 from assistant.store.connect import open_store
 
@@ -81,7 +82,7 @@ async def test_an_erased_thread_is_not_answered_or_read_again(sandbox, service, 
         (lane,) = threads.find_lanes(tx, link)
         assert threads.find_lanes(tx, f"{CHANNEL}:{root.ts}") == [lane]
         tx.execute("DELETE FROM jobs WHERE lane = ?", lane)
-        threads.erase(tx, lane)
+        activity.erase(tx, lane)
 
     await service.parts.store.write(forget)
     await service.restart()

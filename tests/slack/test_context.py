@@ -1,5 +1,5 @@
 from assistant.sandbox import ALICE, BORA, BOT_USER, SECOND_CHANNEL, STRANGER
-from assistant.slack import context
+from assistant.slack.reading import context
 
 
 async def test_called_into_peoples_talk_it_reads_what_came_before(sandbox, service, watch):

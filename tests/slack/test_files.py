@@ -6,8 +6,9 @@ from PIL import Image
 from pypdf import PdfWriter
 
 from assistant.sandbox import File
-from assistant.slack import files, posts
+from assistant.slack import posts
 from assistant.slack.api import open_api
+from assistant.slack.reading import files
 
 
 def image(size):

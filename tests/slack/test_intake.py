@@ -14,7 +14,7 @@ from assistant.sandbox import (
     signed_headers,
     until,
 )
-from assistant.slack.admission import Admission
+from assistant.slack.intake.admission import Admission
 from assistant.store import Unavailable
 
 

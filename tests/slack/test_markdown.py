@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from assistant.sandbox.slack.content import read_blocks
-from assistant.slack import layout, markdown
-from assistant.slack.layout import Piece, Style
+from assistant.slack.rendering import layout, markdown
+from assistant.slack.rendering.layout import Piece, Style
 
 PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
 

@@ -8,9 +8,10 @@ from assistant.core import inbox
 from assistant.core.colleague import Colleague, Freshness
 from assistant.core.inbox import State, Submission
 from assistant.settings.slack import SlackSettings
-from assistant.slack import commands, notices, replies, threads
+from assistant.slack import activity, notices, replies, threads
 from assistant.slack.bot import Bot
-from assistant.slack.commands import Command
+from assistant.slack.intake import commands
+from assistant.slack.intake.commands import Command
 from assistant.slack.limits import DAY, Allowance
 from assistant.slack.posts import Post
 from assistant.slack.threads import SLACK
@@ -50,11 +51,11 @@ class Admission:
         post = arrival.post
         new = threads.submission(self._bot, post, commands.KIND if arrival.command else SLACK)
         tx.lock(LOCK)
-        activity = threads.activity(tx, new.lane)
-        if post.at <= activity.erased_at or tx.value("SELECT 1 FROM jobs WHERE key = ?", new.key):
+        known = activity.of(tx, new.lane)
+        if post.at <= known.erased_at or tx.value("SELECT 1 FROM jobs WHERE key = ?", new.key):
             return Verdict.SETTLED
         if not (arrival.addressed or _follows_up(tx, arrival, new.lane)):
-            threads.note(tx, new.lane, "heard_at", post.at)
+            activity.note(tx, new.lane, "heard_at", post.at)
             return Verdict.SETTLED
         if arrival.answered is None:
             return Verdict.UNSURE
@@ -65,8 +66,8 @@ class Admission:
         else:
             inbox.accept(tx, new)
             Allowance.of(self._settings, post.user).use(tx)
-        threads.note(tx, new.lane, "asked_at", tx.now)
-        return Verdict.OVERTAKEN if activity.heard_at > post.asked_at else Verdict.ACCEPTED
+        activity.note(tx, new.lane, "asked_at", tx.now)
+        return Verdict.OVERTAKEN if known.heard_at > post.asked_at else Verdict.ACCEPTED
 
     def _settle(self, tx: Transaction, arrival: Arrival, new: Submission) -> None:
         if arrival.answered:

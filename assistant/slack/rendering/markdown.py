@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
-from assistant.slack import inert
+from assistant.slack.rendering import inert
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -5,9 +5,9 @@ from assistant.core.effects import Failed
 from assistant.settings.slack import SlackSettings
 from assistant.slack.api import NO_THREAD, REPLIES, Api
 from assistant.slack.bot import Bot
-from assistant.slack.commands import Command, command_in
-from assistant.slack.layout import REPLY
+from assistant.slack.intake.commands import Command, command_in
 from assistant.slack.posts import Post
+from assistant.slack.rendering.layout import REPLY
 from assistant.slack.sender import marker_of
 from assistant.slack.threads import Thread
 

@@ -9,13 +9,13 @@ from typing import Any
 
 from assistant.core.duty import Duty
 from assistant.core.effects import Done, Effect, Failed, NotSent, Refused, unwrap
-from assistant.slack import limits, threads
-from assistant.slack.admission import Verdict
+from assistant.slack import activity, limits
 from assistant.slack.api import CHANNELS, HISTORY, NO_THREAD, REPLIES, Api, next_cursor
 from assistant.slack.gate import Gate
+from assistant.slack.intake.admission import Verdict
+from assistant.slack.intake.triage import Triage
 from assistant.slack.limits import DAY
 from assistant.slack.posts import Json, Post
-from assistant.slack.triage import Triage
 from assistant.store import Transaction, facts
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ class CatchUp:
         bot = self._triage.bot
         since = await self._store.read(_since, channel)
         posts, latest_replies = await self._history(channel, began - DAY)
-        recent = await self._store.read(threads.recent, bot, channel)
+        recent = await self._store.read(activity.recent, bot, channel)
         # The history has no replies: read its threads that have news, and ours that it lacks.
         roots = [root for root, latest in latest_replies.items() if latest > since]
         roots += [root for root in recent if root not in latest_replies][:MAX_OLD_THREADS]
@@ -176,5 +176,5 @@ def _since(tx: Transaction, channel: str) -> float:
 
 def _begin(tx: Transaction) -> float:
     limits.prune(tx)
-    threads.prune(tx)
+    activity.prune(tx)
     return tx.now

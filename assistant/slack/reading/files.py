@@ -9,10 +9,10 @@ from yarl import URL
 
 from assistant.core.effects import Done, Effect, Failed, NotSent, Policy, Refused, unwrap
 from assistant.core.transcript import Attachment
-from assistant.slack import file_contents
 from assistant.slack.api import FILE, Api
-from assistant.slack.file_contents import Unreadable
 from assistant.slack.posts import File
+from assistant.slack.reading import file_contents
+from assistant.slack.reading.file_contents import Unreadable
 
 MAX_FILES = 5
 MAX_BYTES = 10 * 1024 * 1024

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from assistant.core import inbox, outbox, worker
 from assistant.core.inbox import State
-from assistant.slack import commands, threads
-from assistant.slack.admission import LOCK
+from assistant.slack import activity, threads
 from assistant.slack.bot import Bot
+from assistant.slack.intake import commands
+from assistant.slack.intake.admission import LOCK
 from assistant.slack.posts import TOMBSTONE, Post
 from assistant.store import Transaction
 
@@ -17,7 +18,7 @@ def edit(tx: Transaction, bot: Bot, post: Post) -> None:
     """A question that still waits is answered as it reads now. Otherwise the next turn is told."""
     tx.lock(LOCK)
     new = threads.submission(bot, post)
-    threads.overhear(tx, new.lane, post.edited_at)
+    activity.overhear(tx, new.lane, post.edited_at)
     if (job := inbox.find(tx, new.key)) and job.kind == new.kind:
         before = threads.post_of(job)
         if before.edited_at < post.edited_at:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from assistant.core.colleague import Colleague, Freshness
 from assistant.core.effects import Failed, unwrap
 from assistant.settings.slack import SlackSettings
-from assistant.slack import threads
-from assistant.slack.admission import Admission, Arrival, Verdict
+from assistant.slack import activity
 from assistant.slack.bot import Bot
-from assistant.slack.commands import Command, command_in
 from assistant.slack.gate import unlisted
+from assistant.slack.intake.admission import Admission, Arrival, Verdict
+from assistant.slack.intake.commands import Command, command_in
+from assistant.slack.intake.restored import Restored
 from assistant.slack.posts import Post
-from assistant.slack.restored import Restored
 from assistant.slack.threads import Thread
 from assistant.store import Store, Unavailable
 
@@ -72,7 +72,7 @@ class Triage:
         if post.is_root or post.is_by(self.bot) or unlisted(self.settings, post.channel):
             return
         with contextlib.suppress(Unavailable):
-            await self.store.write(threads.overhear, Thread.of(self.bot, post).lane, post.at)
+            await self.store.write(activity.overhear, Thread.of(self.bot, post).lane, post.at)
 
     async def _freshness(self) -> Freshness | None:
         with contextlib.suppress(TimeoutError, Failed):

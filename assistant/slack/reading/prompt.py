@@ -9,10 +9,10 @@ from assistant.core.text import clean, clip
 from assistant.core.transcript import Message
 from assistant.slack import markup
 from assistant.slack.bot import Bot
-from assistant.slack.context import MAX_MESSAGE, Talk
-from assistant.slack.files import Contents
-from assistant.slack.names import Named
 from assistant.slack.posts import Post
+from assistant.slack.reading.context import MAX_MESSAGE, Talk
+from assistant.slack.reading.files import Contents
+from assistant.slack.reading.names import Named
 
 MAX_FORWARDED = 20_000
 PREFACE = (

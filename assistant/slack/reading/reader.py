@@ -9,12 +9,12 @@ from assistant.core.attempt import Attempt, Wait
 from assistant.core.courier import HOLD_SECONDS
 from assistant.core.effects import NotSent
 from assistant.core.transcript import Cut, Entry, Message, Transcript
-from assistant.slack import context, files, prompt
 from assistant.slack.api import Api
 from assistant.slack.bot import Bot
-from assistant.slack.context import Past, Talk
-from assistant.slack.names import Names
 from assistant.slack.posts import TOMBSTONE, Post
+from assistant.slack.reading import context, files, prompt
+from assistant.slack.reading.context import Past, Talk
+from assistant.slack.reading.names import Names
 
 PATIENCE = 15  # seconds; then it answers without the thread, and says so
 

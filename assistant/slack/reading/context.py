@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from assistant.core.effects import Failed, Failure
 from assistant.core.inbox import Job
-from assistant.slack import threads
+from assistant.slack import activity
+from assistant.slack.activity import Activity
 from assistant.slack.api import REPLIES, Api
 from assistant.slack.bot import Bot
 from assistant.slack.posts import TOMBSTONE, Post
-from assistant.slack.threads import SLACK, Activity
+from assistant.slack.threads import SLACK
 from assistant.store import Transaction
 
 MAX_MESSAGES = 40
@@ -57,7 +58,7 @@ def past_of(tx: Transaction, job: Job) -> Past:
         Earlier(number, Post.model_validate_json(payload), kind == SLACK, not ended_at, *opened)
         for number, payload, kind, ended_at, *opened in rows
     ]
-    return Past(threads.activity(tx, job.lane), jobs)
+    return Past(activity.of(tx, job.lane), jobs)
 
 
 def has_news(post: Post, past: Past, conversation: str, listening_since: float) -> bool:
@@ -66,7 +67,7 @@ def has_news(post: Post, past: Past, conversation: str, listening_since: float) 
         return not post.is_root or bool(post.called_at)
     last = max(seen, key=lambda job: job.opened_at or 0)
     missed_events = (last.opened_at or 0) < listening_since
-    was_pruned = post.at - last.post.at > threads.KEPT_SECONDS
+    was_pruned = post.at - last.post.at > activity.KEPT_SECONDS
     unanswered = any(
         job.is_question and not (job.is_open or job.conversation) and job.post.at > last.post.at
         for job in past.jobs

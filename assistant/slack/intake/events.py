@@ -5,14 +5,14 @@ import logging
 import time
 from collections.abc import Callable
 
-from assistant.slack import changes
-from assistant.slack.admission import Verdict
 from assistant.slack.api import Api
 from assistant.slack.explanations import Explanations
 from assistant.slack.gate import unlisted
+from assistant.slack.intake import changes
+from assistant.slack.intake.admission import Verdict
+from assistant.slack.intake.triage import Triage
 from assistant.slack.limits import DAY
 from assistant.slack.posts import TOMBSTONE, Json, Post
-from assistant.slack.triage import Triage
 from assistant.store import Unavailable
 
 log = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from assistant.core import outbox
 from assistant.core.inbox import Job
-from assistant.slack import markdown
 from assistant.slack.markup import escaped
 from assistant.slack.posts import Json
+from assistant.slack.rendering import markdown
 from assistant.slack.threads import SLACK
 from assistant.store import Transaction
 

@@ -1,0 +1,1 @@
+"""From a reply's text to messages that Slack accepts and that ping nobody."""
