@@ -32,7 +32,7 @@ class Plan:
 
     instructions: str
     allowed: Collection[str] | None = None  # None: all tools. The model always sees them all.
-    model: str | None = None  # None: the configured one
+    model: str | None = None  # None: the configured one. A job keeps its first turn's.
     caps: Sequence[Cap] = ()
     max_tokens: int = 16_000
     output_schema: Mapping[str, Any] | None = None

@@ -1,7 +1,7 @@
 """What the model is shown of a transcript. Pure functions: the transcript itself never changes."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from assistant.core.text import abridge, clip, digest, estimate_tokens
@@ -18,10 +18,8 @@ from assistant.core.transcript import (
 )
 
 SUMMARY_JOB = 0
-SUMMARY_CHARACTERS = 6_000
 UNANSWERED = "Outcome unknown: the question ended before this call had a result."
 ENDED = "[The message above ended without an answer. Don't act on it unless you are asked again.]"
-FAILED = "failed"  # the reason of a cut that leaves out what the provider refused
 
 
 def visible(entries: Sequence[Entry], prefix: str) -> list[Entry]:
@@ -85,61 +83,6 @@ def prompt_tokens(shown: Sequence[Entry], preamble: int) -> int:
 def size(shown: Sequence[Entry]) -> int:
     """An estimate in tokens."""
     return sum(_tokens(item) for _, item in shown)
-
-
-def shorten(shown: Sequence[Entry], job_id: int) -> Cut:
-    """Halves the history: by whole earlier questions, which keeps tool pairs, or by clipping."""
-    excess = size(shown) // 2
-    dropped: dict[int, None] = {}
-    for earlier, item in shown:
-        if earlier == job_id or (excess <= 0 and earlier not in dropped):
-            break
-        dropped[earlier] = None
-        excess -= _tokens(item)
-    summary = _summary([entry for entry in shown if entry.job_id in dropped])
-    if excess <= 0:
-        return Cut("too long", tuple(dropped), summary)
-    longest = max(len(item.text) for _, item in shown if isinstance(item, Message | ToolResult))
-    return Cut("too long", tuple(dropped), summary, max(longest // 3, 1_000), drop_attachments=True)
-
-
-def leave_out(entries: Sequence[Entry], reads: Collection[str]) -> Cut:
-    """Drops what the provider has never accepted, which would fail every later question too.
-
-    That is all since its last turn; and, if that did not help before, that turn's question too.
-    """
-    turns = [n for n, (_, item) in enumerate(entries) if isinstance(item, Turn)]
-    start = turns[-1] + 1 if turns else 0
-    if turns and any(isinstance(i, Cut) and i.reason == FAILED for _, i in entries[start:]):
-        start -= 1
-    jobs = tuple({job: None for job, item in entries[start:] if not isinstance(item, Cut)})
-    # The model must not forget what it did, or it would do it again.
-    dropped = [item for job, item in entries if job in jobs]
-    done = {item.call_id for item in dropped if isinstance(item, ToolResult) and not item.is_error}
-    called = [
-        f"{call.name} ({'done' if call.id in done else 'may have taken effect'})"
-        for turn in dropped
-        if isinstance(turn, Turn)
-        for call in turn.calls
-        if call.allowed and call.name not in reads
-    ]
-    note = f"[A message is left out here. For it you had already called: {', '.join(called)}.]"
-    return Cut(FAILED, jobs, note=note if called else "")
-
-
-def _summary(dropped: Sequence[Entry]) -> str:
-    lines = []
-    for job_id, item in dropped:
-        if isinstance(item, Message) and job_id == SUMMARY_JOB:
-            lines.append(item.text.partition("\n")[2])
-        elif isinstance(item, Message | Turn) and item.text:
-            speaker = "Asked" if isinstance(item, Message) else "You said"
-            lines.append(f"{speaker}: {abridge(item.text, 300)!r}")
-    room = min(SUMMARY_CHARACTERS, size(dropped) // 2)  # or dropping might save nothing
-    if not (lines and room):
-        return ""
-    heading = "[Earlier messages were left out for length. Excerpts of the latest of them:]"
-    return heading + "\n" + "\n".join(lines)[-room:]
 
 
 def applied(shown: Sequence[Entry], cut: Cut) -> list[Entry]:

@@ -12,9 +12,20 @@ from typing import Any
 
 async def invoke(function: Callable[..., Any], /, *args: object, **kwargs: object) -> Any:
     """Calls a sync or async function exactly once, without blocking the event loop."""
-    call = partial(function, *args, **kwargs)
+    # In a task of its own: a bare `except:` there must not swallow a deadline or a shutdown.
+    task = asyncio.create_task(_call(partial(function, *args, **kwargs)))
     try:
-        result = call() if inspect.iscoroutinefunction(function) else await _on_own_thread(call)
+        await asyncio.wait([task])
+    finally:
+        task.cancel()
+    if task.cancelled():  # by something that it awaited, which must not cancel the job
+        raise RuntimeError("The function was cancelled.")
+    return task.result()
+
+
+async def _call(call: Callable[[], Any]) -> Any:
+    try:
+        result = call() if inspect.iscoroutinefunction(call) else await _on_own_thread(call)
         return await result if inspect.isawaitable(result) else result
     except SystemExit as error:  # as from a script's main(); it would end the event loop
         raise RuntimeError("The function called exit().") from error

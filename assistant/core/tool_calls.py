@@ -55,17 +55,8 @@ class ToolCalls:
             outcome = await self._run(tool, key, _prepared(tool, call))
         except ToolError as error:
             outcome = await self._unless_begun(key, error.failure)
-        match outcome:
-            case Done(value):
-                text = value if isinstance(value, str) else _as_json(value)
-            case Ambiguous(reason):
-                text = (
-                    f"Outcome unknown ({reason}): this call may or may not have taken effect."
-                    " Tell the person so, and do not repeat it unless they ask."
-                )
-            case failure:
-                text = f"Failed: {failure.reason}"
-        text = clip(clean(text), (tool or Tool).max_characters) if text.strip() else "(no output)"
+        text = clean(_in_words(outcome))
+        text = clip(text, tool.max_characters) if tool else text
         return ToolResult(call.id, text, is_error=not isinstance(outcome, Done))
 
     async def _unless_begun(self, key: str, failure: Failure) -> Failure:
@@ -122,6 +113,20 @@ class _Raised(Ambiguous):
 def _raised(error: Exception) -> Failure:
     log.warning("tool raised", exc_info=error)
     return _Raised(unproved(error).reason)
+
+
+def _in_words(outcome: Outcome[object]) -> str:
+    match outcome:
+        case Done(str(text)):
+            return text if text.strip() else "(no output)"
+        case Done(value):
+            return _as_json(value)
+        case Ambiguous(reason):
+            return (
+                f"Outcome unknown ({reason}): this call may or may not have taken effect."
+                " Tell the person so, and do not repeat it unless they ask."
+            )
+    return f"Failed: {outcome.reason}"
 
 
 def _as_json(value: object) -> str:

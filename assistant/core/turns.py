@@ -11,15 +11,15 @@ from assistant.core import budget, history
 from assistant.core.agent import Agent, Plan
 from assistant.core.attempt import Attempt, Fail, Retry, Wait, Why
 from assistant.core.budget import PATIENCE, Reservation
-from assistant.core.effects import Ambiguous, Done, NotSent, Outcome, Policy, Refused
-from assistant.core.model import FilesRefused, Model, Request, Trouble, worst_case
+from assistant.core.cuts import Cuts
+from assistant.core.effects import Ambiguous, Done, NotSent, Outcome, Refused
+from assistant.core.model import Model, Request, Trouble, worst_case
 from assistant.core.text import digest, estimate_tokens
 from assistant.core.tools import Tool
-from assistant.core.transcript import Cut, Entry, Stop, Transcript, Turn
+from assistant.core.transcript import Entry, Stop, Transcript, Turn
 
 log = logging.getLogger(__name__)
 
-MAX_CUTS = 6  # for each job
 DISCARDED = {
     Stop.EMPTY: Why.EMPTY_ANSWER,
     Stop.DECLINED: Why.MODEL_DECLINED,
@@ -35,6 +35,7 @@ class Turns:
         self._agent = agent
         self._model = model
         self._transcript = transcript
+        self._cuts = Cuts(transcript, agent)
         self._chosen: str | None = None
 
     async def take(self, plan: Plan) -> Turn:
@@ -64,17 +65,12 @@ class Turns:
 
     def _compact(self, request: Request, shown: list[Entry]) -> bool:
         """Shortens a history that is long, or so dear that the job's budget would refuse it."""
-        limit, job_id = self._agent.compact_at, self._attempt.job.id
-        if limit is None:
-            return False
-        if request.prompt_tokens > limit:
-            return self._shorten(shown, history.shorten(shown, job_id))
+        if request.prompt_tokens > (self._agent.compact_at or math.inf):
+            return self._cuts.shorten(shown)
         output = worst_case(self._model, request.model, 0, request.max_tokens)
         whole = worst_case(self._model, request.model, request.prompt_tokens, request.max_tokens)
-        if 0 < (self._agent.max_usd - output) / 2 < whole - output:
-            cut = history.shorten(shown, job_id)
-            return self._shorten(shown, Cut(cut.reason, cut.drop_jobs, cut.summary))
-        return False
+        room = self._agent.max_usd - output
+        return 0 < room / 2 < whole - output and self._cuts.drop_earlier(shown)
 
     @property
     def _can_resume(self) -> bool:
@@ -130,12 +126,12 @@ class Turns:
         """Gives the turn; or None, having cut the history so that another call can work."""
         match outcome:
             case Done(Turn(stop=Stop.OVERFLOW)) | Refused(Trouble.TOO_LONG):
-                if not self._shorten(shown, history.shorten(shown, self._attempt.job.id)):
-                    self._leave_out_question()
+                if not self._cuts.shorten(shown):
+                    self._cuts.leave_out_question()
                     raise Fail(Why.TOO_LONG)
             case Done(turn) if turn.stop in DISCARDED:
                 if turn.stop is Stop.DECLINED:
-                    self._leave_out_question()
+                    self._cuts.leave_out_question()
                 raise Fail(DISCARDED[turn.stop])
             case Done(turn):
                 return turn
@@ -147,37 +143,12 @@ class Turns:
                 self._attempt.stage(budget.halt)
                 raise Fail(Why.BILLING_HALT)
             case Refused(reason):
-                if self._mend(outcome, shown):
+                if self._cuts.mend(shown, outcome):
                     return None
                 if reason in (Trouble.BAD_REQUEST, Trouble.BAD_ATTACHMENT, Trouble.STALE_THINKING):
-                    self._leave_out_question()
+                    self._cuts.leave_out_question()
                 raise Fail(Why.MODEL_REJECTED)
         return None
-
-    def _mend(self, refusal: Refused, shown: list[Entry]) -> bool:
-        """Removes the thinking or the files that were refused. False if there are none."""
-        match refusal:
-            case FilesRefused(reason, digests):
-                cut = Cut(str(reason), drop_files=digests)
-            case Refused(Trouble.BAD_ATTACHMENT | Trouble.STALE_THINKING as reason):
-                cut = Cut(str(reason), drop_attachments=reason == Trouble.BAD_ATTACHMENT)
-            case _:
-                return False
-        return history.applied(shown, cut) != shown and self._append(cut)
-
-    def _shorten(self, shown: list[Entry], cut: Cut) -> bool:
-        """False if the cut would save nothing, so that no call is made again unchanged."""
-        saves = history.size(history.applied(shown, cut)) < history.size(shown)
-        return saves and self._agent.compact_at is not None and self._append(cut)
-
-    def _append(self, cut: Cut) -> bool:
-        if has_room := sum(isinstance(item, Cut) for item in self._transcript.current) < MAX_CUTS:
-            self._transcript.append(cut)
-        return has_room
-
-    def _leave_out_question(self) -> None:
-        reads = [tool.name for tool in self._agent.tools if tool.policy is Policy.READ]
-        self._transcript.append(history.leave_out(self._transcript.entries, reads))
 
 
 @lru_cache(maxsize=64)

@@ -64,9 +64,16 @@ def _by_status(error: anthropic.APIStatusError) -> Failure:
         return NotSent(Trouble.OVERLOADED if status == 529 else plain, _wait(error))
     if status != 400 or SETUP.match(_message(error)):
         return Refused(plain)
-    wording = f"{error.error_code} {_message(error)}"
-    found = (trouble for trouble, p in BY_WORDING.items() if re.search(p, wording, re.I))
-    return Refused(next(found, error.error_code or Trouble.BAD_REQUEST))
+    return Refused(_by_wording(error.error_code or "", _message(error)))
+
+
+def _by_wording(code: str, message: str) -> str:
+    found = [t for t, words in BY_WORDING.items() if re.search(words, f"{code} {message}", re.I)]
+    if message.startswith("messages."):
+        # The history is to blame, whatever the code. Words that it quotes must halt nothing.
+        about_account = (Trouble.BILLING, Trouble.UNAVAILABLE)
+        return next((t for t in found if t not in about_account), Trouble.BAD_REQUEST)
+    return found[0] if found else code or Trouble.BAD_REQUEST
 
 
 def _message(error: anthropic.APIStatusError) -> str:

@@ -35,19 +35,24 @@ async def collect(events: AsyncIterable[Any], model: str) -> Turn:
     pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
     usage: dict[str, Any] = {}
     stop_reason, finished = "", False
-    async for event in events:  # to the end, so that the connection can be used again
-        match event["type"]:
-            case "content_block_delta" if field := PIECES.get(event["delta"]["type"]):
-                pieces[event["index"], field].append(event["delta"][field])
-            case "content_block_start":
-                blocks[event["index"]] = event["content_block"]
-            case "message_start":
-                usage = event["message"].get("usage") or {}
-            case "message_delta":
-                stop_reason = event["delta"].get("stop_reason") or stop_reason
-                usage |= {k: n for k, n in (event.get("usage") or {}).items() if n is not None}
-            case "message_stop":
-                finished = True
+    try:
+        async for event in events:  # to the end, so that the connection can be used again
+            match event["type"]:
+                case "content_block_delta" if field := PIECES.get(event["delta"]["type"]):
+                    pieces[event["index"], field].append(event["delta"][field])
+                case "content_block_start":
+                    blocks[event["index"]] = event["content_block"]
+                case "message_start":
+                    usage = event["message"].get("usage") or {}
+                case "message_delta":
+                    stop_reason = event["delta"].get("stop_reason") or stop_reason
+                    counts = event.get("usage") or {}
+                    usage |= {name: n for name, n in counts.items() if n is not None}
+                case "message_stop":
+                    finished = True
+    except Exception:
+        if not finished:  # else the answer is whole, and asking again would pay twice
+            raise
     if not finished:
         raise Failed(Ambiguous("stream_cut"))
     for (index, field), parts in pieces.items():

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import functools
 import json
 import sys
@@ -228,10 +229,33 @@ async def test_no_fault_of_a_tool_reaches_beyond_its_call(ask, sandbox, results)
     @tool
     def picky(word: Annotated[str, AfterValidator(lambda word: {}[word])]) -> None: ...
 
-    calls = tool_call("leave"), tool_call("exhaust"), tool_call("picky", word="a")
-    sandbox.model.queue(Reply(*calls), "Sorry.")
-    assert (await ask("Hello", leave, exhaust, picky)).reply == "Sorry."
-    assert [result["is_error"] for result in results()] == [True] * 3
+    @tool
+    async def follow() -> None:
+        (work := asyncio.Future()).cancel()
+        await work
+
+    calls = [tool_call(name) for name in ("leave", "exhaust", "follow")]
+    sandbox.model.queue(Reply(*calls, tool_call("picky", word="a")), "Sorry.")
+    assert (await ask("Hello", leave, exhaust, follow, picky, attempts=1)).reply == "Sorry."
+    assert [result["is_error"] for result in results()] == [True] * 4
+
+
+async def test_a_tool_that_swallows_its_cancellation_holds_nothing_up(ask, sandbox, results):
+    over = asyncio.Event()
+
+    @tool(seconds=0.05)
+    async def poll() -> str:
+        while not over.is_set():
+            with contextlib.suppress(BaseException):
+                await over.wait()
+        return "late"
+
+    sandbox.model.queue(tool_call("poll"), "Unsure.")
+    try:
+        await ask("Hello", poll)
+    finally:
+        over.set()
+    assert results()[0]["content"].startswith("Outcome unknown (timeout)")
 
 
 async def test_sync_tools_that_hang_use_up_no_threads(ask, sandbox, results):

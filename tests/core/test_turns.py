@@ -48,7 +48,15 @@ async def test_an_unusable_reply_runs_no_tool_and_the_next_turn_works(
     assert (write[1], len(sandbox.model.requests)) == ([], 2)
 
 
-@pytest.mark.parametrize("reply", [Reply(stop_reason="refusal"), Failure(400, "bad content")])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply(stop_reason="refusal"),
+        Failure(400, "bad content"),
+        Failure(400, "messages.2: no", fields={"details": {"error_code": "something_new"}}),
+        Failure(400, "messages.2.content.0: 'What is my usage limit?' is not allowed"),
+    ],
+)
 async def test_a_question_that_is_refused_is_left_out_of_later_ones(ask, sandbox, reply):
     sandbox.model.queue(Reply(thinking(), "One."), reply, "Three.")
     for text in ("First", "Poison", "Third"):
@@ -225,6 +233,14 @@ async def test_an_overflow_while_writing_shortens_and_asks_again(ask, sandbox):
 async def test_an_overflow_that_no_cut_can_mend_is_paid_for_once(ask, sandbox):
     sandbox.model.respond = lambda body: Reply("Cut", stop_reason="model_context_window_exceeded")
     assert ((await ask()).reason, len(sandbox.model.requests)) == ("too_long", 1)
+
+
+async def test_earlier_questions_give_way_before_the_file_that_is_asked_about(ask, sandbox):
+    report = Attachment("report.pdf", "application/pdf", "AA==", 5_000)
+    await ask("Earlier. " * 1_500)
+    await ask(on_start=lambda _: Message("Sum it up", attachments=(report,)), compact_at=8_000)
+    [sent] = sandbox.model.requests[-1]["messages"]
+    assert [block["type"] for block in sent["content"]] == ["text", "document", "text"]
 
 
 async def test_a_prompt_over_the_mark_that_cannot_be_shortened_is_still_sent(ask):

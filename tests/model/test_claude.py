@@ -10,6 +10,7 @@ from assistant.core.logs import JsonFormatter
 from assistant.core.model import Request
 from assistant.core.transcript import Attachment, Message, Stop
 from assistant.model.claude import open_claude
+from assistant.model.stream import collect
 from assistant.sandbox import Failure, Raw, Reply
 from assistant.settings.model import ModelSettings
 
@@ -64,6 +65,17 @@ async def test_only_a_connection_that_was_never_made_is_unbilled(env, sandbox):
         for url, kind in zip(urls, (NotSent, Ambiguous), strict=True):
             async with open_claude(ModelSettings.load(env | {"ANTHROPIC_BASE_URL": url})) as model:
                 assert isinstance(await model.complete(REQUEST), kind)
+
+
+async def test_a_whole_answer_stands_if_the_connection_drops_after_it():
+    async def events():
+        text = {"type": "text", "text": "Whole."}
+        yield {"type": "content_block_start", "index": 0, "content_block": text}
+        yield {"type": "message_delta", "delta": {"stop_reason": "end_turn"}}
+        yield {"type": "message_stop"}
+        raise ConnectionResetError
+
+    assert (await collect(events(), REQUEST.model)).text == "Whole."
 
 
 async def test_a_request_that_could_not_be_made_is_unbilled(model, sandbox, monkeypatch):
