@@ -175,12 +175,13 @@ def end(tx: Transaction, job: Job, state: State, reason: str = "", reply: str = 
     )
 
 
-def take_back(tx: Transaction, kind: str, before: float) -> Sequence[int]:
-    """Queues again the jobs whose worker is gone."""
+def take_back(tx: Transaction, kind: str, before: float, guest_lanes: str = "") -> Sequence[int]:
+    """Queues again the jobs whose worker is gone. A guest's lease always runs to its end."""
     rows = tx.rows(
         "UPDATE jobs SET state = 'queued', lease = NULL, reason = 'interrupted'"
-        " WHERE lease IS NOT NULL AND kind = ? AND lease_until < ? RETURNING id",
-        *(kind, before),
+        " WHERE lease IS NOT NULL AND kind = ? AND lease_until < ?"
+        " AND (lease_until < ? OR lane NOT LIKE ?) RETURNING id",
+        *(kind, before, tx.now, guest_lanes),
     )
     return [row[0] for row in rows]
 

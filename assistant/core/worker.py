@@ -25,6 +25,7 @@ class Handler(ABC):
     seconds: float  # for each attempt, so downtime and waiting use none of it
     at_once: int | None = None  # a limit across all nodes
     lane: str | None = None  # the only one that it works on
+    guest_lanes = ""  # a LIKE pattern: those that a command may be working on as `serve` starts
 
     @abstractmethod
     async def run(self, attempt: Attempt) -> str:
@@ -52,7 +53,7 @@ class Worker(Pump[Job]):
         return inbox.claim(tx, kind, limit, self._handler.lane)
 
     def recover(self, tx: Transaction, before: float) -> None:
-        for job_id in inbox.take_back(tx, self._handler.kind, before):
+        for job_id in inbox.take_back(tx, self._handler.kind, before, self._handler.guest_lanes):
             _abandon_calls(tx, job_id)
 
     async def handle(self, item: Job) -> None:

@@ -47,6 +47,7 @@ class Reviewer(Handler):
     attempts = 5  # only one can pay; the others are for a crash before that
     seconds = 420
     at_once = 1
+    guest_lanes = f"{wakes.KIND}:{wakes.TERMINAL}%"
 
     def __init__(
         self,
@@ -68,7 +69,7 @@ class Reviewer(Handler):
         job, wake = attempt.job, Wake.of(attempt.job)
         paid = await attempt.store.read(budget.chosen_model, job.id)
         if paid or (wake.cause == Cause.TERMINAL and job.attempts > 1):
-            raise Fail(Why.INTERRUPTED)
+            raise Fail(job.reason or Why.INTERRUPTED)  # what ended the attempt before
         try:
             return await self._review(attempt, wake)
         except Skip as skip:
@@ -147,7 +148,7 @@ class Reviewer(Handler):
             raise Fail(Why.BILLING_HALT)
         least = worst_case(self._model, self._model.name, 0, OUTPUT_TOKENS)
         spent = await attempt.store.read(budget.spent_today, CAP)
-        if spent + least > self._settings.review_max_usd_per_day:
+        if spent and spent + least > self._settings.review_max_usd_per_day:
             raise Fail(Why.DAILY_BUDGET)
 
     async def _reviewable(self, wake: Wake) -> Pull:

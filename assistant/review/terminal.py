@@ -32,7 +32,7 @@ class _OneJob(worker.Worker):
 
     def __init__(self, store: Store, handler: Reviewer, wake: Wake) -> None:
         super().__init__(store, handler, concurrency=1)
-        self._name = f"terminal:{uuid.uuid4().hex}"
+        self._name = wakes.TERMINAL + uuid.uuid4().hex
         self._asked = wake
 
     def claim(self, tx: Transaction, limit: int) -> Sequence[Job]:

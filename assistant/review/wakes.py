@@ -10,6 +10,7 @@ from assistant.core.inbox import Job, Submission
 from assistant.store import Transaction
 
 KIND = "review"
+TERMINAL = "terminal:"  # begins the key, and so the lane, of a review from the command line
 
 
 class Cause(StrEnum):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from assistant.core import budget, courier
-from assistant.review import records, terminal
+from assistant.review import handler, records, terminal
 from assistant.review.wakes import Cause, Wake
 from assistant.sandbox import Failure
 from assistant.sandbox.github.accounts import WORKFLOW_TOKEN
@@ -78,6 +78,20 @@ async def test_it_takes_none_of_the_services_jobs(cli, sandbox, service, repo, p
     await cli("review", TARGET)
     listed = json.loads((await cli("reviews", "list", "--json")).stdout)
     assert [(one["number"], one["state"]) for one in listed] == [(1, "completed"), (2, "queued")]
+
+
+async def test_a_service_that_starts_meanwhile_leaves_it_alone(cli, sandbox, service, pull):
+    hold = sandbox.model.hold_next()
+    run = asyncio.create_task(cli("review", TARGET, "--json"))
+    await hold.reached()
+    await service.start()
+    hold.release()
+    assert json.loads((await run).stdout)["state"] == "completed"
+
+
+async def test_an_error_of_our_own_is_not_called_a_crash(cli, pull, monkeypatch):
+    monkeypatch.setattr(handler, "gather", None)
+    assert "an internal error" in (await cli("review", TARGET)).stderr
 
 
 async def test_what_stands_in_the_way_is_named(cli, sandbox, store, pull):

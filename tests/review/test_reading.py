@@ -131,8 +131,9 @@ async def test_with_room_for_one_call_the_answer_is_asked_for_at_once(
     assert (review.state, review.coverage) == ("completed", "partial")
 
 
-async def test_with_room_for_none_it_ends_as_incomplete(service, sandbox, repo, settled):
-    await service.start(ASSISTANT_REVIEW_MAX_USD="0.01")
+@pytest.mark.parametrize("limit", ["ASSISTANT_REVIEW_MAX_USD", "ASSISTANT_REVIEW_MAX_USD_PER_DAY"])
+async def test_with_room_for_none_it_ends_as_incomplete(service, sandbox, repo, settled, limit):
+    await service.start(**{limit: "0.01"})
     pull = await repo.open(CHANGE)
     [review] = await settled()
     assert (review.state, sandbox.model.requests) == ("incomplete", [])

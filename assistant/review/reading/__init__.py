@@ -8,7 +8,7 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from assistant.core import budget
+from assistant.core import budget, history
 from assistant.core.agent import Agent, Plan, Situation
 from assistant.core.attempt import Attempt, Fail, Retry, Why
 from assistant.core.budget import Cap
@@ -16,7 +16,7 @@ from assistant.core.effects import Done
 from assistant.core.loop import converse
 from assistant.core.model import Model, Request, worst_case
 from assistant.core.text import clean, estimate_tokens
-from assistant.core.transcript import Item, Message, Stop, ToolResult, Transcript, Turn
+from assistant.core.transcript import Message, Stop, Transcript, Turn
 from assistant.github.tree import Tree
 from assistant.review.material import Material
 from assistant.review.material.paths import Paths
@@ -77,7 +77,7 @@ class Reading:
         )
         self._allowance = Allowance(
             settings.review_max_tokens,
-            settings.review_max_usd,
+            min(settings.review_max_usd, self._cap.usd),  # or it would wait for ever for room
             self._cap.usd,
             settings.review_max_seconds,
             self._worst_case,
@@ -138,7 +138,7 @@ class Reading:
         )
 
     def _next(self, situation: Situation) -> Plan:
-        turns, size = situation.turns, self._prompt_tokens(situation.items)
+        turns, size = situation.turns, self._prompt_tokens
         if reason := self._allowance.against_final(turns, size, self._elapsed):
             raise Fail(reason)
         self._stopped_by = self._stopped_by or self._reason_to_stop(turns, size)
@@ -162,15 +162,11 @@ class Reading:
         size = turns[-1].usage.total_tokens + more_bytes // BYTES_PER_TOKEN + _wrapping(turns[-1])
         return not self._allowance.against_final(turns, size, self._elapsed)
 
-    def _prompt_tokens(self, items: Sequence[Item]) -> int:
-        """The last real usage, and an estimate of the results that have followed it."""
-        added = 0
-        for item in reversed(items):
-            if isinstance(item, Turn) and item.usage.prompt_tokens:
-                return item.usage.total_tokens + added
-            if isinstance(item, ToolResult):
-                added += estimate_tokens(item.text)
-        return self._first_prompt + added
+    @property
+    def _prompt_tokens(self) -> int:
+        preamble = estimate_tokens(self._plan.instructions)
+        since_usage = history.prompt_tokens(self._transcript.entries, preamble)
+        return since_usage if self._turns else self._first_prompt
 
     def _worst_case(self, prompt_tokens: int) -> float:
         name = turns[-1].model if (turns := self._turns) else self._model.name
