@@ -9,6 +9,7 @@ from assistant.store import Transaction, marks
 ALERT = "alert"  # the kind of an alert's job, and its lane
 REVIEW = "review"
 RESTORED = "restored"  # the reason of what was unfinished in a backup
+ANSWERED_BEFORE = "answered_before_restore"  # as in slack.threads, which is slow to import
 NO_QUESTIONS = (ALERT, REVIEW)
 
 
@@ -45,7 +46,7 @@ class Question:
         if self.reason == RESTORED:  # every reply arrived, so its answer was found in the thread
             return Outcome.HANDLED if 0 < self.arrived == self.replies else Outcome.FAILED
         if self.state == "aborted":
-            return Outcome.STOPPED
+            return Outcome.HANDLED if self.reason == ANSWERED_BEFORE else Outcome.STOPPED
         if self.state == "failed":
             return Outcome.FAILED if self.attempts else Outcome.REFUSED
         if not self.attempts:

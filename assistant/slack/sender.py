@@ -100,7 +100,8 @@ class Sender:
             "messages",
             channel=channel,
             ts=thread,
-            oldest=f"{delivery.created_at - CLOCK_SKEW:.6f}",
+            # All of a thread: after a restore, a post may be much older than its row.
+            oldest=thread or f"{delivery.created_at - CLOCK_SKEW:.6f}",
             include_all_metadata="true",
         ):
             yield message

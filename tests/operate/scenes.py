@@ -55,11 +55,11 @@ async def all_sent(store):
     await until(lambda: store.read(idle))
 
 
-async def lose_a_reply(sandbox, store, text="Is anything urgent?", reply="Two are urgent."):
+async def lose_a_reply(sandbox, store, text="Is anything urgent?", reply="Two are urgent.", age=0):
     """Slack swallows the post. Gives the question and its unknown delivery."""
     sandbox.model.queue(reply)
     sandbox.slack.swallow_next()
-    said = await sandbox.mention(text)
+    said = await sandbox.mention(text, age=age)
 
     async def looked_for():
         found = await store.read(latest, State.UNKNOWN, 100)

@@ -5,9 +5,11 @@ from contextlib import closing
 
 import pytest
 
+from assistant.operate import questions
 from assistant.sandbox import tool_call, until
-from tests.operate.scenes import all_sent, column, question
+from tests.operate.scenes import all_sent, column, lose_a_reply, question
 
+HOUR = 3600
 TOOLS = """
 from pathlib import Path
 from assistant.api import tool
@@ -42,6 +44,11 @@ def restore(cli, service, database, request, monkeypatch):
     return run
 
 
+def long_ago(reply):
+    """A backup is restored hours after the posts that it knows nothing of."""
+    reply.ts = f"{float(reply.ts) - HOUR:.6f}"
+
+
 async def states(service):
     return await column(service.parts.store, "SELECT state FROM deliveries ORDER BY id")
 
@@ -62,11 +69,11 @@ async def test_a_question_answered_after_the_backup_is_not_paid_run_or_answered_
     await service.start(ASSISTANT_TOOLS_MODULE=str(tmp_path / "tools.py"))
     sandbox.model.queue(tool_call("page_on_call"), "I paged them.")
     hold = sandbox.model.hold_next()
-    said = await sandbox.mention("Page the on-call")
+    said = await sandbox.mention("Page the on-call", age=2 * HOUR)
     await hold.reached()
     assert (await cli("backup", "backup.db")).exit_code == 0
     hold.release()
-    await said.reply()
+    long_ago(await said.reply())
 
     result = await restore()
     await settled_as(service, "done")
@@ -114,6 +121,21 @@ async def test_a_reply_that_was_waiting_in_the_backup_is_found_and_not_sent_agai
     assert len(said.replies) == 1
 
 
+async def test_a_resend_that_the_backup_never_saw_is_not_posted_again(
+    sandbox, service, cli, restore
+):
+    await service.start()
+    said, _ = await lose_a_reply(sandbox, service.parts.store, age=2 * HOUR)
+    await cli("backup", "backup.db")
+    await cli("deliveries", "resend", 1)
+    long_ago(await said.reply())
+
+    await restore()
+    await cli("deliveries", "resend", 1)
+    await all_sent(service.parts.store)
+    assert (len(said.replies), await states(service)) == (1, ["resent", "done"])
+
+
 async def test_a_question_that_the_backup_never_saw_is_not_answered_again(
     sandbox, service, cli, restore
 ):
@@ -126,6 +148,8 @@ async def test_a_question_that_the_backup_never_saw_is_not_answered_again(
     await said.deliver(("app_mention",), retry=2)
     await all_sent(service.parts.store)
     assert (len(said.replies), len(sandbox.model.requests)) == (1, 1)
+    (found,) = await service.parts.store.read(questions.latest, 10, 10)
+    assert found.outcome == "handled"
 
 
 @pytest.mark.both_databases
