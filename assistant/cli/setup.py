@@ -10,7 +10,7 @@ from assistant.cli import context
 from assistant.cli.output import json_option, plain, print_json
 from assistant.errors import Problem
 from assistant.settings import environment
-from assistant.slack.manifest import MAX_NAME, App, creation_link
+from assistant.slack.manifest import MAX_NAME, App, creation_link, over_http
 
 if TYPE_CHECKING:
     from assistant.slack.checkup import Finding
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--url", metavar="URL", help="The service's public address, for events over HTTP.")
-@click.option("--socket-mode", is_flag=True, help="Events by Socket Mode: the default.")
+@click.option("--socket-mode", is_flag=True, help="Events by Socket Mode, even if HTTP is set up.")
 @click.option("--name", default="Assistant", show_default=True, help="The app's name in Slack.")
 @click.option("--direct-messages", is_flag=True, help="As if ASSISTANT_DIRECT_MESSAGES were on.")
 @click.option("--public-channels", is_flag=True, help="As if ASSISTANT_PUBLIC_CHANNELS were on.")
@@ -26,11 +26,16 @@ def manifest(url: str | None, socket_mode: bool, name: str, **features: bool) ->
     """Print the Slack app's manifest, and a link that creates the app from it."""
     if url and socket_mode:
         raise click.UsageError("Give either --url or --socket-mode.")
+    env = environment()
+    if over_http(env) and not (url or socket_mode):  # pasting it would cut the service off
+        raise click.UsageError(
+            "Your settings take events over HTTP. Give --url https://HOST, or --socket-mode."
+        )
     if url and not url.startswith("https://"):
         raise click.BadParameter("Slack needs an https:// address.", param_hint="--url")
     if not 0 < len(name.strip()) <= MAX_NAME:
         raise click.BadParameter(f"Slack allows 1 to {MAX_NAME} characters.", param_hint="--name")
-    app = replace(App.configured(environment()), **{k: on for k, on in features.items() if on})
+    app = replace(App.configured(env), **{k: on for k, on in features.items() if on})
     print_json(described := app.manifest(name.strip(), url))
     click.echo(f"\nCreate the app from it:\n{creation_link(described)}", err=True)
 

@@ -25,7 +25,7 @@ from assistant.slack import checkup
 from assistant.slack.api import Api, open_api
 from assistant.slack.checkup import Finding
 from assistant.slack.identity import identify
-from assistant.slack.manifest import App, creation_link
+from assistant.slack.manifest import App, creation_link, over_http
 from assistant.store.connect import open_store
 
 T = TypeVar("T")
@@ -101,8 +101,7 @@ def _bot_token(answers: Answers) -> None:
 
 
 def _events(answers: Answers) -> None:
-    over_http = "SLACK_SIGNING_SECRET" in answers.env and "SLACK_APP_TOKEN" not in answers.env
-    if click.confirm("Use Socket Mode, which needs no public URL?", not over_http):
+    if click.confirm("Use Socket Mode, which needs no public URL?", not over_http(answers.env)):
         question = "App-level token with connections:write (xapp-…, in Basic Information)"
         token = answers.ask_secret("SLACK_APP_TOKEN", question)
         _require([asyncio.run(checkup.events(_api_url(answers), token))])
@@ -138,7 +137,10 @@ def _claude(answers: Answers) -> None:
 
 
 def _source(answers: Answers) -> None:
-    kind = click.prompt("Where are the requests?", "file", type=click.Choice(list(SOURCES)))
+    connected = (kind for kind, asked in SOURCES.items() if asked and asked[0][0] in answers.env)
+    kind = click.prompt(
+        "Where are the requests?", next(connected, "file"), type=click.Choice(list(SOURCES))
+    )
     if kind not in ("remote", "skip"):  # or the assistant would go on reading the remote desk
         answers.changes |= {name: "" for name, _, _ in SOURCES["remote"]}
     if kind == "file":

@@ -12,7 +12,7 @@ from assistant.slack.errands import Errands
 from assistant.slack.explanations import Explanations
 from assistant.slack.gate import Gate
 from assistant.slack.handler import Questions
-from assistant.slack.identity import identify
+from assistant.slack.identity import check_app_token, identify
 from assistant.slack.intake.catch_up import CatchUp
 from assistant.slack.intake.events import Intake
 from assistant.slack.intake.restored import Restored
@@ -58,11 +58,12 @@ async def attach(parts: Parts, settings: SlackSettings, colleague: Colleague) ->
     )
     if settings.app_token:
         app_api = await enter(open_api(settings.app_token.get_secret_value(), settings.api_url))
+        await check_app_token(app_api)
         socket = SocketMode(app_api, intake.receive, catch_up.after_gap)
         parts.intakes.append(socket.open())
         parts.checks["slack_socket"] = lambda: socket.connected
     elif secret := settings.signing_secret:
         from assistant.slack.intake import webhook  # Socket Mode needs no Bolt
 
-        parts.routes.append(webhook.route(secret.get_secret_value(), intake.receive))
+        parts.routes.append(webhook.route(api, secret.get_secret_value(), intake.receive))
         await catch_up.after_gap()

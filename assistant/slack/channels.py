@@ -1,18 +1,16 @@
 """A channel's own instructions, model and daily budget."""
 
-import inspect
 from collections.abc import Mapping
 from dataclasses import replace
 
-from assistant.core.agent import Agent, Plan, Situation
+from assistant.core.agent import Agent, Plan, Situation, resolved
 from assistant.core.budget import Cap
 from assistant.settings.slack import ChannelSettings
 
 
 def tailored(agent: Agent, channels: Mapping[str, ChannelSettings]) -> Agent:
     async def plan(situation: Situation) -> Plan:
-        planned = agent.plan(situation)
-        usual = await planned if inspect.isawaitable(planned) else planned
+        usual = await resolved(agent.plan(situation))
         place = situation.message.place
         if not (own := channels.get(place)):
             return usual

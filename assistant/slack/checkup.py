@@ -11,7 +11,7 @@ from assistant.settings.slack import SlackSettings
 from assistant.slack import gate
 from assistant.slack.api import CHANNEL, OPEN_SOCKET, PERSON, Api, open_api
 from assistant.slack.bot import Bot
-from assistant.slack.identity import identify
+from assistant.slack.identity import APP_TOKEN_FIX, identify
 from assistant.slack.manifest import App
 
 MAX_SKEW = 120  # Slack's signatures hold for 300 s, and catch-up allows for as much
@@ -67,12 +67,7 @@ async def events(api_url: str, app_token: str | None) -> Finding:
         outcome = await api.call(OPEN_SOCKET)  # gives an address, which is never dialled
     if isinstance(outcome, Done):
         return Finding("Events", "by Socket Mode")
-    return Finding(
-        "Events",
-        f"SLACK_APP_TOKEN does not work ({outcome.reason})",
-        "Under Basic Information > App-Level Tokens, make a token (xapp-…) with the scope"
-        " connections:write, and switch Socket Mode on.",
-    )
+    return Finding("Events", f"SLACK_APP_TOKEN does not work ({outcome.reason})", APP_TOKEN_FIX)
 
 
 def _scopes(header: str | None, app: App) -> Finding:

@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 
 QUIET_SECONDS = 3600
 MAX_AN_HOUR = 60
+NOT_TOLD = ("channel_not_allowed", "direct_messages_off", "another_workspace", "not_a_person")
 
 
 class Explanations:
@@ -23,15 +24,12 @@ class Explanations:
     def ignored(self, post: Post, reason: str, *, tell: bool) -> None:
         place = {"channel": post.channel, "user": post.user, "ts": post.ts}
         log.info("mention ignored", extra={"reason": reason, **place})
-        if tell and reason in notices.NOTICES and self._is_due(post):
+        if tell and reason not in NOT_TOLD and self._is_due(post):
+            name = reason if reason in notices.NOTICES else "no_access"
+            text = notices.say(name, notices.language_of(post.text))
+            thread = None if post.is_root else post.thread_ts  # one without replies would hide it
             whisper = self._api.call(
-                WHISPER,
-                channel=post.channel,
-                user=post.user,
-                thread_ts=None
-                if post.is_root
-                else post.thread_ts,  # a thread without replies hides it
-                text=notices.say(reason, notices.language_of(post.text)),
+                WHISPER, channel=post.channel, user=post.user, thread_ts=thread, text=text
             )
             self._errands.start(whisper)
 

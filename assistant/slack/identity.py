@@ -1,11 +1,16 @@
-"""Asks Slack whose token we hold."""
+"""Asks Slack whose tokens we hold."""
 
 import asyncio
 
-from assistant.core.effects import Done, NotSent
+from assistant.core.effects import Done, NotSent, Refused
 from assistant.errors import Problem
-from assistant.slack.api import WHO_AM_I, Api
+from assistant.slack.api import OPEN_SOCKET, WHO_AM_I, Api
 from assistant.slack.bot import Bot
+
+APP_TOKEN_FIX = (
+    "Under Basic Information > App-Level Tokens, make a token (xapp-…) with the scope"
+    " connections:write, and switch Socket Mode on."
+)
 
 
 async def identify(api: Api, tries: int = 3) -> Bot:
@@ -28,3 +33,9 @@ async def identify(api: Api, tries: int = 3) -> Bot:
                 f"Slack refused SLACK_BOT_TOKEN ({failure.reason}). Copy the Bot User OAuth Token"
                 " (xoxb-…) from the app's OAuth & Permissions page."
             )
+
+
+async def check_app_token(api: Api) -> None:
+    """Any failure but a refusal is left to the connection, which keeps trying."""
+    if isinstance(outcome := await api.call(OPEN_SOCKET), Refused):
+        raise Problem(f"Slack refused SLACK_APP_TOKEN ({outcome.reason}). {APP_TOKEN_FIX}")

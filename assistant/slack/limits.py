@@ -62,8 +62,6 @@ def prune(tx: Transaction) -> None:
 
 def fullest(tx: Transaction, settings: SlackSettings) -> tuple[int, int]:
     """Questions used and allowed, for the allowance that is nearest to its limit."""
-    allowances = [Allowance.of(settings, author) for author in settings.allowed_users]
-    limit = allowances[0].limit
-    return limit - min(
-        one.left(tx) for one in allowances[: 1 if settings.max_per_day else None]
-    ), limit
+    authors = settings.allowed_users[:1] if settings.max_per_day else settings.allowed_users
+    allowances = [Allowance.of(settings, author) for author in authors]
+    return max((one.limit - one.left(tx), one.limit) for one in allowances)

@@ -72,6 +72,10 @@ class App:
         }
 
 
+def over_http(env: Environment) -> bool:
+    return "SLACK_SIGNING_SECRET" in env and "SLACK_APP_TOKEN" not in env
+
+
 def creation_link(manifest: Json) -> str:
     compact = json.dumps(manifest, separators=(",", ":"))
     return f"https://api.slack.com/apps?new_app=1&manifest_json={quote(compact, safe='')}"

@@ -127,6 +127,9 @@ NOTICES: dict[str, tuple[str, str]] = {
     "person_not_allowed": (
         "I only answer people on my allow list. Whoever runs this assistant can add you.",
         "허용 목록에 있는 분께만 답변합니다. 운영 담당자에게 추가를 요청해 주세요."),
+    "no_access": _with(_OPERATOR,
+        "I can't answer: I have no access to this channel or to the desk.",
+        "이 채널이나 요청함에 접근할 수 없어 답변하지 못합니다."),
     "channel_shared": (
         "I never answer in a shared channel.", "공유 채널에서는 답변하지 않습니다."),
     "channel_public": (

@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from assistant.errors import Problem
 from assistant.sandbox import ALICE, BORA, CHANNEL, NO_ANSWER, STRANGER, until
 from assistant.slack import activity, threads
 from assistant.slack.intake import catch_up, socket_mode
@@ -129,6 +130,11 @@ async def over_socket(sandbox, service, tmp_path):
     service.env.update(sandbox.environment(tmp_path / "data", socket_mode=True))
     del service.env["SLACK_SIGNING_SECRET"]
     return service
+
+
+async def test_a_wrong_app_token_stops_the_start(over_socket):
+    with pytest.raises(Problem, match="refused SLACK_APP_TOKEN"):
+        await over_socket.start(SLACK_APP_TOKEN="xapp-wrong")
 
 
 async def test_a_socket_event_is_acknowledged_only_if_there_is_room(sandbox, over_socket, watch):

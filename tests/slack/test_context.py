@@ -1,4 +1,5 @@
 from assistant.sandbox import ALICE, BORA, BOT_USER, SECOND_CHANNEL, STRANGER
+from assistant.sandbox.slack.events import change_event
 from assistant.slack.reading import context
 
 
@@ -56,6 +57,29 @@ async def test_an_unreadable_thread_is_said_to_be_so(sandbox, service, watch):
     assert "couldn't read the other messages" in reply.markdown
 
 
+async def test_a_thread_that_went_unread_is_read_at_the_next_turn(sandbox, service, watch):
+    await service.start()
+    await watch.idle()
+    root = await sandbox.say("Exports fail")
+    sandbox.slack.fail_next("conversations.replies", "missing_scope")
+    await (await sandbox.mention("Sum up", thread=root)).reply()
+    assert "Exports fail" not in watch.history
+    for _ in range(2):
+        await (await sandbox.say("Try again", thread=root)).reply()
+        assert watch.history.count("Exports fail") == 1
+
+
+async def test_deleting_a_question_keeps_the_talk_before_it(sandbox, service, watch):
+    await service.start()
+    root = await sandbox.say("Exports fail", user=BORA)
+    slip = await sandbox.mention("Smu up", thread=root)
+    await slip.reply()
+    await slip.delete()
+    for _ in range(2):
+        await (await sandbox.mention("Sum up", thread=root)).reply()
+        assert (watch.history.count("Exports fail"), watch.history.count("Smu")) == (1, 0)
+
+
 async def test_a_forwarded_message_is_a_quotation(sandbox, service, watch):
     await service.start()
     shared = {"is_share": True, "author_name": "Lev", "text": "Refund me", "fallback": "x"}
@@ -74,6 +98,15 @@ async def test_an_edit_that_adds_the_mention_is_answered_once(sandbox, service, 
     await (await sandbox.say("Go on", thread=said)).reply()
     assert "edited message" in watch.prompt
     assert "Hi there" in watch.prompt
+
+
+async def test_an_old_edit_does_not_revive_a_question_whose_job_is_gone(sandbox, service, watch):
+    await service.start()
+    edited = {"edited": {"ts": sandbox.slack.next_ts(age=40 * 86_400 - 60)}}
+    old = await sandbox.mention("Hi", age=40 * 86_400, extra=edited, events=())
+    touched = change_event(sandbox.slack, old.message, old.message.to_json())
+    assert await sandbox.slack.events.deliver(touched) == [200]
+    assert await watch.jobs() == []
 
 
 async def test_a_waiting_question_is_answered_as_it_was_edited(sandbox, service, watch):

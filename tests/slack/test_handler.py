@@ -145,6 +145,14 @@ async def test_an_unfit_channel_costs_nothing_and_leaves_a_trace(
     assert (sandbox.model.requests, sandbox.slack.posts) == ([], [])
 
 
+async def test_the_asker_is_told_privately_when_access_is_missing(sandbox, service):
+    await service.start()
+    sandbox.slack.api.scopes.remove("groups:read")
+    await sandbox.mention("Hi")
+    (whisper,) = await until(lambda: sandbox.slack.ephemerals)
+    assert (whisper.visible_to, whisper.text) == (ALICE, notices.say("no_access", 0))
+
+
 async def test_direct_messages_and_public_channels_work_when_switched_on(sandbox, service):
     await service.start(
         ASSISTANT_DIRECT_MESSAGES="true",

@@ -35,6 +35,7 @@ async def test_only_a_fresh_signature_over_the_raw_bytes_is_accepted(sandbox, se
         signed_headers(body, age=-310),
         signed_headers(body + b" "),
         signed_headers(body) | {"x-slack-request-timestamp": "soon"},
+        signed_headers(body) | {"x-slack-request-timestamp": "9" * 400},
     ):
         assert (await post(sandbox, body, headers))[0] == 401
     assert await watch.jobs() == []
@@ -141,6 +142,12 @@ async def test_a_failed_commit_is_a_503_and_the_retry_is_answered(sandbox, servi
     assert question.statuses == [503, 503]
     assert await question.deliver(["message"], retry=1) == [200]
     await question.reply()
+
+
+async def test_a_fault_in_intake_is_never_acknowledged(sandbox, service, monkeypatch):
+    await service.start()
+    monkeypatch.setattr(Admission, "admit", None)
+    assert (await sandbox.mention("Hi")).statuses == [500, 500]
 
 
 async def test_a_revoked_token_makes_the_service_unhealthy(sandbox, service, watch):

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from assistant.sandbox import ALICE, BOT_USER, CHANNEL, TEAM, callback
 from assistant.settings.slack import SlackSettings
 from assistant.slack import gate
@@ -57,6 +59,30 @@ async def test_the_recorded_thread_makes_two_turns(sandbox, service, watch, shar
     await watch.idle()
     assert await watch.rows("SELECT text FROM jobs ORDER BY id") == [("1",), ("2",)]
     assert len(sandbox.model.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "job"),
+    [
+        ("java-sdk/event_message_changed_by_user", ("queued", "updated message")),
+        ("slack-web/message_changed_by_unfurl", ("queued", "Second")),
+        ("java-sdk/event_parent_deleted_tombstone", ("aborted", "Second")),
+        ("java-sdk/event_previous_message_is_a_list", ("aborted", "Second")),
+        ("slack-web/message_deleted", ("aborted", "Second")),
+    ],
+)
+async def test_a_recorded_change_reaches_a_waiting_question(
+    sandbox, service, watch, shared, name, job
+):
+    await service.start()
+    sandbox.model.hold_next()
+    waiting = await sandbox.say("Second", thread=await sandbox.mention("First"))
+    payload = json.loads(recorded(shared)[name])
+    event = payload.get("event", payload) | {"channel": CHANNEL}
+    ts = event.get("deleted_ts") or event["message"]["ts"]
+    aimed = json.loads(json.dumps(callback(event)).replace(ts, waiting.ts))
+    assert await sandbox.slack.events.deliver(aimed) == [200]
+    assert (await watch.rows("SELECT state, text FROM jobs ORDER BY id"))[1] == job
 
 
 def test_recorded_channels_are_judged_by_their_flags(env, shared):

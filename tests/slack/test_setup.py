@@ -30,7 +30,8 @@ ALL_FEATURES = ["--direct-messages", "--public-channels"]
 
 
 async def test_the_manifest_has_only_what_is_switched_on_and_a_link_to_itself(cli):
-    result = await cli("manifest")
+    assert "Give --url" in (await cli("manifest")).stderr  # its settings are for HTTP
+    result = await cli("manifest", SLACK_APP_TOKEN=APP_TOKEN)
     manifest = json.loads(result.stdout)
     assert manifest["settings"]["socket_mode_enabled"]
     assert not any(word in result.stdout for word in ("im:", "channels:", "request_url"))
@@ -40,10 +41,12 @@ async def test_the_manifest_has_only_what_is_switched_on_and_a_link_to_itself(cl
     events = json.loads(result.stdout)["settings"]["event_subscriptions"]
     assert events["request_url"] == "https://a.example/slack/events"
     assert "message.im" in events["bot_events"]
-    assert (await cli("manifest", "--name", "a" * 36)).exit_code == 2
+    assert (await cli("manifest", "--socket-mode", "--name", "a" * 36)).exit_code == 2
 
 
-@pytest.mark.parametrize("options", [[], ["--url", "https://a.example", *ALL_FEATURES]])
+@pytest.mark.parametrize(
+    "options", [["--socket-mode"], ["--url", "https://a.example", *ALL_FEATURES]]
+)
 async def test_the_manifest_fits_slacks_schema(cli, shared, options):
     schema = json.loads((shared / "slack/schema/manifest.schema.1.0.0.json").read_text("utf-8"))
     jsonschema.validate(json.loads((await cli("manifest", *options)).stdout), schema)
@@ -106,6 +109,8 @@ async def test_init_asks_again_until_the_source_works_and_prints_its_count(cli, 
     assert "can't be read" in result.output
     assert "1 request\n" in result.output
     assert dotenv_values(tmp_path / ".env")["ZENDESK_CLIENT_SECRET"] == secret
+    again = await cli("init", input="\n" * 12 + "n\nn\n")
+    assert (again.exit_code, "1 request\n" in again.output) == (0, True)
 
 
 def test_a_name_that_fits_two_people_picks_neither():

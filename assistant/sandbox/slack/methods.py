@@ -29,7 +29,6 @@ class Methods:
         self.by_name: dict[str, Callable[[Json], Json]] = {
             "auth.test": self.auth_test,
             "chat.delete": self.chat_delete,
-            "chat.getPermalink": self.chat_get_permalink,
             "chat.postEphemeral": self.chat_post_ephemeral,
             "chat.postMessage": self.chat_post_message,
             "conversations.history": self.conversations_history,
@@ -68,11 +67,6 @@ class Methods:
             raise SlackError("cant_delete_message")
         self.events.echo(deletion_event(self.workspace, message))
         return {"channel": message.channel, "ts": message.ts}
-
-    def chat_get_permalink(self, arguments: Json) -> Json:
-        message = self._message(arguments, "message_ts")
-        link = f"{SITE}archives/{message.channel}/p{message.ts.replace('.', '')}"
-        return {"channel": message.channel, "permalink": link}
 
     def conversations_info(self, arguments: Json) -> Json:
         channel = self._channel(arguments)

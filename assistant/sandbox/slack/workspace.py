@@ -29,7 +29,6 @@ class Person:
     is_bot: bool = False
     deleted: bool = False
     tz: str = "UTC"
-    locale: str = "en-US"
 
     def to_json(self) -> Json:
         handle = self.name.split()[0].lower()
@@ -41,7 +40,6 @@ class Person:
             "is_bot": self.is_bot,
             "deleted": self.deleted,
             "tz": self.tz,
-            "locale": self.locale,
             "profile": {"real_name": self.name, "display_name": self.name},
         }
 
@@ -176,7 +174,7 @@ class Workspace:
         people = (
             Person(BOT_USER, "Assistant", is_bot=True),
             Person(ALICE, "Alice Moreau"),
-            Person(BORA, "Bora Kim", tz="Asia/Seoul", locale="ko-KR"),
+            Person(BORA, "Bora Kim", tz="Asia/Seoul"),
             Person(STRANGER, "Sam Okafor"),
         )
         channels = (

@@ -112,8 +112,9 @@ class Intake:
         if unlisted(self._triage.settings, post.channel):
             return None
         await self._triage.store.write(changes.edit, self._bot, post)
-        # An old question's job may have been purged, so there the edit must be seen to add us.
+        # An old question's job may have been purged, and a message stays marked as edited, so
+        # there this very change must be seen to add us.
         adds_us = before is not None and not before.mentions(self._bot.user)
-        if post.mentions(self._bot.user) and (adds_us or post.edited_at - post.at < DAY):
+        if post.mentions(self._bot.user) and (adds_us or time.time() - post.at < DAY):
             return post.model_copy(update={"called_at": post.edited_at})
         return None

@@ -75,7 +75,10 @@ def has_news(post: Post, past: Past, conversation: str, listening_since: float) 
     return past.activity.heard_at > last.post.at or missed_events or was_pruned or unanswered
 
 
-async def read(api: Api, bot: Bot, post: Post, past: Past, conversation: str) -> Talk:
+async def read(
+    api: Api, bot: Bot, post: Post, past: Past, conversation: str, *, afresh: bool
+) -> Talk:
+    """`afresh` takes in what was said before earlier turns too."""
     posts: list[Post] = []
     latest = f"{post.called_at:.6f}" if post.called_at else post.ts
     try:
@@ -88,12 +91,12 @@ async def read(api: Api, bot: Bot, post: Post, past: Past, conversation: str) ->
     except Failed as error:
         return Talk(failure=error.failure)
     others = [one for one in posts if one.ts != post.ts and not one.is_by(bot)]
-    news = _unseen([one for one in others if one.at < post.asked_at], past, conversation)
+    news = _unseen([one for one in others if one.at < post.asked_at], past, conversation, afresh)
     kept = _bounded(news)
     return Talk(kept, left_out=len(kept) < len(news) or len(posts) >= MAX_READ)
 
 
-def _unseen(posts: list[Post], past: Past, conversation: str) -> list[Post]:
+def _unseen(posts: list[Post], past: Past, conversation: str, afresh: bool) -> list[Post]:
     seen = past.seen(conversation)
     asked_at = max((job.post.asked_at for job in seen), default=0)
     opened_at = max((job.opened_at or 0 for job in seen), default=0)
@@ -108,7 +111,7 @@ def _unseen(posts: list[Post], past: Past, conversation: str) -> list[Post]:
             return job.conversation == conversation and is_changed
         if job and (job.is_open or not job.is_question):
             return False
-        return post.at > asked_at or post.edited_at > opened_at
+        return afresh or post.at > asked_at or post.edited_at > opened_at
 
     return list({post.ts: post for post in posts if is_news(post)}.values())
 
