@@ -13,7 +13,7 @@ from assistant.core.transcript import Cut, Entry, Message, ToolResult, Transcrip
 MAX_CUTS = 6  # for each job
 WORTHWHILE = 0.9  # of its size: a history must come out below that to be tried again
 SUMMARY_CHARACTERS = 6_000
-TOO_LONG, LEFT_OUT = "too long", "failed"  # reasons
+TOO_LONG, LEFT_OUT, UNREAD = "too long", "failed", "never answered"  # reasons
 
 
 class Cuts:
@@ -51,6 +51,13 @@ class Cuts:
         jobs = _suspects(entries)
         note = self._deeds([entry for entry in entries if entry.job_id in jobs])
         self._transcript.append(Cut(LEFT_OUT, jobs, note=note))
+
+    def leave_out_unread(self) -> None:
+        """Earlier questions that the model never answered: one may be what breaks each call."""
+        *earlier, last = self._transcript.entries
+        read = {job for job, item in earlier if isinstance(item, Turn)}
+        if jobs := [job for job in _suspects(earlier) if job not in read and job != last.job_id]:
+            self._transcript.append(Cut(UNREAD, tuple(jobs)))
 
     def _deeds(self, dropped: Sequence[Entry]) -> str:
         """The model must not forget what it did, or it would do it again."""

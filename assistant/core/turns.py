@@ -138,6 +138,8 @@ class Turns:
             case NotSent(_, retry_after):
                 raise Wait(Why.MODEL_BUSY, PATIENCE, retry_after)
             case Ambiguous():
+                if self._attempt.job.attempts >= self._agent.attempts:
+                    self._cuts.leave_out_unread()
                 raise Retry(Why.MODEL_LOST)
             case Refused(Trouble.BILLING):
                 self._attempt.stage(budget.halt)

@@ -87,6 +87,13 @@ async def test_poison_from_before_does_not_fail_a_thread_for_good(ask, sandbox, 
     assert "Kept." in json.dumps(sandbox.model.requests[-1])
 
 
+async def test_a_question_that_breaks_every_call_does_not_fail_a_thread_for_good(ask, sandbox):
+    sandbox.model.respond = lambda body: Failure(500) if "Poison" in json.dumps(body) else "Fine."
+    replies = [(await ask(text)).reply for text in ("Kept", "Poison", "Innocent", "Again")]
+    assert replies == ["Fine.", "", "", "Fine."]
+    assert all(text in json.dumps(sandbox.model.requests[-1]) for text in ("Kept", "Innocent"))
+
+
 @pytest.mark.parametrize(
     "refusal",
     [
