@@ -4,8 +4,8 @@ The nodes, the database and the sandbox all share this machine's cores.
 """
 
 import asyncio
-import json
 import signal
+import sys
 import tempfile
 import time
 from contextlib import asynccontextmanager
@@ -21,9 +21,9 @@ ASKERS = 32
 
 
 async def measure():
-    """Named figures; none where PostgreSQL is not installed. Takes three to five minutes."""
+    """Takes three to five minutes, and raises if a guarantee is broken."""
     if not find_programs():
-        return {}
+        sys.exit("This benchmark needs PostgreSQL (on Debian: apt-get install postgresql).")
     figures = {}
     with PostgresServer(fsync=True) as server:
         # With an instant model the cores are the limit; with a slow one, each node's 8 workers.
@@ -70,11 +70,7 @@ async def _throughput(cluster, questions):
     await answer(questions)
     seconds, used = time.monotonic() - began, cpu() - cpu_before
     await cluster.settled()
-    counts = cluster.count()
+    counts = cluster.check()
     if not counts["questions"] == counts["answered"] == counts["model_calls"]:
         raise RuntimeError(f"Not every question was answered once: {counts}")
     return questions / seconds, used / questions
-
-
-if __name__ == "__main__":
-    print(json.dumps(asyncio.run(measure()), indent=2))

@@ -12,7 +12,7 @@ from assistant.core.attempt import Attempt, Fail, Retry, Wait, Why
 from assistant.core.inbox import Job, LeaseLost, State
 from assistant.core.logs import current_job
 from assistant.core.pump import REVOKED, Pump
-from assistant.store import Store, Transaction
+from assistant.store import Store, Transaction, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +74,8 @@ class Worker(Pump[Job]):
             return setback
         except TimeoutError:
             return Retry(Why.TIMEOUT)
+        except Unavailable:  # met by a read: an attempt's writes wait an outage out
+            return Wait(Why.INTERNAL, budget.PATIENCE)
         except LeaseLost:
             raise
         except Exception:

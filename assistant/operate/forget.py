@@ -11,6 +11,7 @@ from assistant.desk.builtin import drafts, erasing, ids
 from assistant.errors import Problem
 from assistant.operate.erasure import erase
 from assistant.slack import activity, threads
+from assistant.slack.intake import admission
 from assistant.store import Store, Transaction, Unavailable
 from assistant.store.sqlite import SQLiteStore
 
@@ -96,6 +97,7 @@ def _empty_wal(database: sqlite3.Connection) -> bool:
 
 
 def _erase_lane(tx: Transaction, lane: str) -> int:
+    tx.lock(admission.LOCK)  # or an event's retry could see neither its job nor the erasure
     for job in inbox.open_in_lane(tx, lane):
         worker.stop(tx, job)
     activity.erase(tx, lane)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from assistant.store.connect import MOVED, open_postgres, open_sqlite
 from assistant.store.locks import sole_service
 from assistant.store.sqlite import FILE_NAME
-from assistant.store.transaction import StoreError, Transaction
+from assistant.store.transaction import StoreError, Transaction, Unavailable
 
 if TYPE_CHECKING:
     from assistant.store.postgres.connection import PostgresTransaction
@@ -31,31 +31,46 @@ async def copy_to_postgres(
     data_dir: Path, url: str, reindex: Callable[[Transaction], None]
 ) -> dict[str, int]:
     """Gives each table's number of rows. `reindex` fills the search index, which differs."""
-    if not (data_dir / FILE_NAME).exists():
+    path, moved = data_dir / FILE_NAME, data_dir / MOVED
+    if not path.exists():
         raise StoreError(
             f"There is no SQLite database in {data_dir}. Set ASSISTANT_DATA_DIR to the data folder."
         )
+
+    def move(new: "PostgresTransaction") -> dict[str, int]:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as old:
+            old.execute("BEGIN")
+            tables = _tables(old, new)
+            _check_empty(new, tables)
+            counts = {table.name: _copy(old, new, table) for table in tables}
+        reindex(new)
+        new.execute(f"ANALYZE {', '.join(counts)}")
+        moved.touch()  # before the commit, so that there is never a moment when both could serve
+        return counts
+
     with sole_service(data_dir):
-        async with open_sqlite(data_dir) as source, open_postgres(url) as target:
-
-            def move(new: "PostgresTransaction") -> dict[str, int]:
-                with closing(sqlite3.connect(f"{source.path.as_uri()}?mode=ro", uri=True)) as old:
-                    old.execute("BEGIN")
-                    tables = _tables(old, new)
-                    _check_empty(new, tables)
-                    counts = {table.name: _copy(old, new, table) for table in tables}
-                    reindex(new)
-                    new.execute(f"ANALYZE {', '.join(counts)}")
-                    # Before the commit, so that there is never a moment when both could serve.
-                    (data_dir / MOVED).touch()
-                return counts
-
+        await _check_unused(data_dir)
+        async with open_postgres(url) as target:
             try:
                 return await target.write_patiently(move)
             except sqlite3.Error as error:
+                raise StoreError(f"Can't read {path}: {error}. Nothing was copied.") from None
+            except Unavailable as error:
                 raise StoreError(
-                    f"Can't read {source.path}: {error}. Nothing was copied."
+                    f"{error} The copy may not have been kept. Delete {moved} if it is there, and"
+                    " copy again into a new, empty database."
                 ) from None
+
+
+async def _check_unused(data_dir: Path) -> None:
+    """Whatever another program wrote after the copy would be left behind."""
+    async with open_sqlite(data_dir):  # also brings the schema up to date
+        pass
+    if (data_dir / f"{FILE_NAME}-wal").exists():  # the last to close removes it
+        raise StoreError(
+            f"Another program has {data_dir / FILE_NAME} open, such as `assistant desk serve`."
+            " Stop it first. Nothing was copied."
+        )
 
 
 def _tables(old: sqlite3.Connection, new: "PostgresTransaction") -> list[Table]:

@@ -19,7 +19,9 @@ from assistant.store import Store
 
 # Forked from a process that has imported the service once, so that a start takes milliseconds.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["assistant.service.app", "assistant.sandbox", "pytest"])
+processes.set_forkserver_preload(
+    ["assistant.service.app", "assistant.sandbox", "assistant.store.postgres", "pytest"]
+)
 
 
 class Watched:
@@ -112,7 +114,8 @@ def is_idle(tx):
 
 def _end_leases(tx):
     """Skips the wait that PostgreSQL needs before a dead node's work is taken over."""
-    for table in ("jobs", "deliveries", "duties") if tx.dialect == "postgres" else ():
+    tx.execute("UPDATE duties SET lease = NULL")
+    for table in ("jobs", "deliveries") if tx.dialect == "postgres" else ():
         tx.execute(f"UPDATE {table} SET lease_until = 0 WHERE lease IS NOT NULL")
 
 
@@ -122,6 +125,7 @@ async def crash_once(env, store, point, deliver):
     `deliver` gives whether its event was acknowledged; if not, it is called after the restart too.
     Returns the point's name, or None when the work has fewer points than that.
     """
+    await store.write(_end_leases)  # the last process may have been killed amid a duty
     with victim(env, point) as pipe:
         assert await asyncio.to_thread(pipe.recv) == "ready"
         acknowledged = await deliver()

@@ -3,12 +3,13 @@
 import asyncio
 import itertools
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import asynccontextmanager
 
 import psycopg
 
 from assistant.sandbox import Reply, until
+from assistant.sandbox.model.turn import current_turn
 
 NO_LIMITS = {
     "ASSISTANT_MAX_PER_DAY": 10**6,
@@ -17,16 +18,22 @@ NO_LIMITS = {
 }
 
 
+def _answer(request):
+    """Names the question, so that each reply and each model call can be traced to it."""
+    return f"Answer to {current_turn(request).question}."
+
+
 class Cluster:
     def __init__(self, sandbox, folder, url, size, *, model_seconds=0, **settings):
         self.sandbox = sandbox
         self.url = url
         settings = NO_LIMITS | {"ASSISTANT_DATABASE_URL": url} | settings
         self.nodes = [sandbox.process(folder / f"node-{n}", **settings) for n in range(size)]
-        self.questions = []
+        self.questions = {}  # by their text
+        self._numbers = itertools.count()
         self._turns = itertools.cycle(self.nodes)
         sandbox.slack.events.echoes = False
-        sandbox.model.respond = lambda request: Reply("The answer.", delay=model_seconds)
+        sandbox.model.respond = lambda request: Reply(_answer(request), delay=model_seconds)
 
     async def start(self):
         await asyncio.gather(*(node.start() for node in self.nodes))
@@ -41,10 +48,15 @@ class Cluster:
 
         return asyncio.create_task(attempt())
 
+    async def mention(self, **where):
+        """Sends no event yet."""
+        text = f"question {next(self._numbers)}"
+        said = self.questions[text] = await self.sandbox.mention(text, events=(), **where)
+        return said
+
     async def ask(self, **where):
         """Sends both of a mention's events at once, each again and again until it is taken."""
-        said = await self.sandbox.mention(f"Question {len(self.questions)}", events=(), **where)
-        self.questions.append(said)
+        said = await self.mention(**where)
 
         async def insist(event):
             while await self.send(said, event) != 200:  # noqa: ASYNC110
@@ -55,10 +67,15 @@ class Cluster:
 
     @asynccontextmanager
     async def steady_load(self, per_second):
+        """Two questions in each thread, the second while the first is being answered."""
+
+        async def ask_twice():
+            await self.ask(thread=await self.ask())
+
         async def keep_asking():
             start = time.monotonic()
-            for number in itertools.count(1):
-                askers.create_task(self.ask())
+            for number in itertools.count(2, 2):
+                askers.create_task(ask_twice())
                 await asyncio.sleep(start + number / per_second - time.monotonic())
 
         async with asyncio.TaskGroup() as askers:
@@ -79,25 +96,48 @@ class Cluster:
         await until(lambda: not self.rows(open_work), "the work to end", within=60)
 
     def count(self):
-        """What Slack and the model saw, against what was asked. Each question has its thread."""
+        """What Slack and the model saw, against what was asked.
+
+        The database is asked only about what Slack never saw: is it in front of the operator?
+        """
+        threads = defaultdict(dict)
+        for text, said in self.questions.items():
+            threads[said.thread_ts][f"Answer to {text}."] = said
         unknown = self.rows(
             "SELECT address::json->>'thread_ts' FROM deliveries WHERE state = 'unknown'"
         )
         counts = Counter()
-        for said in self.questions:
-            if len(said.replies) > 1:
-                counts["twice"] += 1
-            elif said.replies:
-                counts["answered" if "The answer." in said.replies[0].markdown else "told"] += 1
-            else:
-                counts["unknown" if (said.ts,) in unknown else "lost"] += 1
+        for thread_ts, asked in threads.items():
+            replies = [reply.markdown for reply in next(iter(asked.values())).replies]
+            answers = [answer for reply in replies for answer in asked if answer in reply]
+            missing, notices = len(asked) - len(set(answers)), len(replies) - len(answers)
+            told = min(missing, notices)
+            in_doubt = min(missing - told, unknown.count((thread_ts,)))
+            counts.update(
+                answered=len(set(answers)),
+                told_of_failure=told,
+                unknown=in_doubt,
+                lost=missing - told - in_doubt,
+                twice=len(replies) - len(set(answers)) - told,
+                out_of_order=answers != sorted(answers, key=list(asked).index),
+            )
+        calls = Counter(map(_answer, self.sandbox.model.requests))
         [(ledger,)] = self.rows("SELECT count(*) FROM calls")
         return {
             "questions": len(self.questions),
-            **{name: counts[name] for name in ("answered", "told", "unknown", "lost", "twice")},
-            "model_calls": len(self.sandbox.model.requests),
+            **counts,
+            "model_calls": calls.total(),
             "calls_in_ledger": ledger,
+            "most_calls_for_one": max(calls.values(), default=0),
         }
+
+    def check(self):
+        """Gives the counts, unless they show a broken guarantee."""
+        counts = self.count()
+        assert counts["lost"] == counts["twice"] == counts["out_of_order"] == 0, counts
+        assert counts["model_calls"] <= counts["calls_in_ledger"], counts
+        assert counts["most_calls_for_one"] <= 2, counts  # a question has two attempts
+        return counts
 
 
 async def weather_faults(cluster, server, per_second=10):
@@ -118,7 +158,7 @@ async def weather_faults(cluster, server, per_second=10):
         for node, seconds in zip(cluster.nodes, (1, 4, 10), strict=True):  # the lease is 6 s
             await served()
             node.pause()
-            await served(seconds)
+            await asyncio.gather(served(), asyncio.sleep(seconds))
             node.resume()
         for node in cluster.nodes:
             await served()
@@ -133,7 +173,7 @@ async def weather_faults(cluster, server, per_second=10):
             await asyncio.to_thread(server.start)
         await served(2)
     await cluster.settled()
-    return cluster.count() | {"slowest_drain_seconds": round(max(drains), 1)}
+    return cluster.check() | {"slowest_drain_seconds": round(max(drains), 1)}
 
 
 async def takeover_seconds(cluster, fault):
@@ -141,9 +181,8 @@ async def takeover_seconds(cluster, fault):
     first, second = cluster.nodes
     await first.start()
     hold = cluster.sandbox.model.hold_next()
-    said = await cluster.sandbox.mention("Question", events=())
+    said = await cluster.mention()
     assert await cluster.send(said, "app_mention", first) == 200
-    cluster.questions.append(said)
     await hold.reached()
     await second.start()
     lease = "SELECT lease_until FROM jobs"

@@ -84,8 +84,9 @@ class Wire:
     def __init__(self, url):
         self._target = conninfo_to_dict(url)
         self._writers = []
-        self._marker = None
+        self._marker = self._stall_marker = None
         self._connected = True
+        self.stalled = False
         self.lost_commits = 0
 
     async def open(self):
@@ -96,6 +97,10 @@ class Wire:
     def lose_commit_of(self, sql):
         """The next transaction with this SQL commits, but its node never hears so."""
         self._marker = sql.encode()
+
+    def stall_amid(self, text):
+        """The node stops at this text, in mid-message, as one that freezes while it sends."""
+        self._stall_marker = text.encode()
 
     def cut(self):
         self._connected = False
@@ -116,7 +121,13 @@ class Wire:
 
         async def up():
             nonlocal marked, doomed
+            stalled = False
             while self._connected and (data := await from_node.read(65536)):
+                if stalled:
+                    continue
+                if self._stall_marker and self._stall_marker in data:
+                    data = data.partition(self._stall_marker)[0]
+                    stalled = self.stalled = True
                 if self._marker and self._marker in data:
                     marked, self._marker = True, None
                 doomed = marked and b"COMMIT" in data
@@ -131,7 +142,8 @@ class Wire:
             with suppress(ConnectionError):
                 await direction()
             to_node.close()
-            to_server.close()
+            if not self.stalled:  # a frozen node hangs up on nobody
+                to_server.close()
 
         await asyncio.gather(until_either_ends(up), until_either_ends(down))
 

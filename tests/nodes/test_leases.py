@@ -4,11 +4,13 @@ import asyncio
 
 import pytest
 
+from assistant.core import budget
 from assistant.core.courier import Courier
 from assistant.core.duty import Duty
 from assistant.core.worker import Worker
 from assistant.sandbox import until
-from assistant.store import facts
+from assistant.store import Unavailable, facts, postgres
+from assistant.store.postgres.pool import Mode
 from tests.nodes.work import Pays, Posts, all_ended, reply, submit, table
 
 pytestmark = pytest.mark.usefixtures("short_leases")
@@ -110,3 +112,31 @@ async def test_a_duty_that_lost_its_lease_writes_nothing(node, run, monkeypatch)
     taken_over.set()
     await ended.wait()
     assert await store.read(facts.get, "cursor") is None
+
+
+async def test_a_node_that_freezes_while_it_sends_a_long_value_stalls_nobody(
+    node, wire, monkeypatch
+):
+    store, frozen = await node(), await node(wire.url)
+    monkeypatch.setattr(postgres, "WRITE", Mode("READ COMMITTED", statement=1, lock=0.2, idle=0.5))
+    wire.stall_amid("the rest")
+    with pytest.raises(Unavailable):
+        await frozen.write(lambda tx: (tx.lock("spend"), facts.put(tx, "file", "half, the rest")))
+    assert wire.stalled
+    await asyncio.wait_for(store.insist(lambda tx: tx.lock("spend")), 10)
+
+
+async def test_an_outage_that_meets_a_read_costs_a_job_no_attempt(node, run, wire):
+    class ReadsFirst(Pays):
+        async def run(self, attempt):
+            if not attempt.job.waiting_since:
+                wire.cut()
+                asyncio.get_running_loop().call_later(0.2, wire.mend)
+            await attempt.store.read(budget.halted_since)
+            return await super().run(attempt)
+
+    store = await node()
+    await store.write(submit, "x")
+    run(Worker(await node(wire.url), ReadsFirst(), 1))
+    await until(lambda: all_ended(store))
+    assert await table(store, "SELECT state, attempts FROM jobs") == [("completed", 1)]

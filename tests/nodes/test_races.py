@@ -11,7 +11,9 @@ from assistant.core.courier import Courier
 from assistant.core.duty import Duty
 from assistant.core.inbox import LeaseLost, State
 from assistant.core.worker import Worker
+from assistant.operate import forget
 from assistant.sandbox import until
+from assistant.slack import activity
 from assistant.store.postgres.connection import PostgresTransaction
 from tests.nodes.work import KIND, Pays, Posts, all_ended, reply, submit, table
 
@@ -187,3 +189,32 @@ async def test_sharing_a_duty_returns_when_its_run_ends_that_moment(node, run, m
 
     monkeypatch.setattr(PostgresTransaction, "execute", then_the_run_ends)
     await asyncio.wait_for(Duty(b, "refresh", 3600, finish.wait).share(), 5)
+
+
+async def test_an_event_s_retry_that_meets_forget_does_not_bring_the_question_back(
+    postgres_url, sandbox, service, node, monkeypatch
+):
+    await service.start(ASSISTANT_DATABASE_URL=postgres_url)
+    said, operator = await sandbox.mention("A secret"), await node()
+    await said.reply()
+    plan = await forget.plan_thread(operator, f"{said.channel}:{said.ts}")
+    loop, read, forgetting = asyncio.get_running_loop(), activity.of, []
+
+    async def forget_as_far_as_it_can():
+        forgetting.append(asyncio.create_task(forget.carry_out(operator, plan, "operator")))
+        gone_or_waiting = (
+            "SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM jobs)"
+            " UNION SELECT 1 FROM pg_locks WHERE NOT granted"
+        )
+        await until(lambda: table(operator, gone_or_waiting))
+
+    def then_it_is_forgotten(tx, lane):
+        found = read(tx, lane)
+        if not forgetting:
+            asyncio.run_coroutine_threadsafe(forget_as_far_as_it_can(), loop).result()
+        return found
+
+    monkeypatch.setattr(activity, "of", then_it_is_forgotten)
+    assert await said.deliver(["message"], retry=1) == [200]
+    await forgetting[0]
+    assert await table(operator, "SELECT text FROM jobs") == []

@@ -169,6 +169,20 @@ async def test_a_cancelled_write_still_commits_and_wakes_listeners(store):
     assert await store.read(facts.get, "a") == "1"
 
 
+async def test_writes_that_nobody_waits_for_any_more_do_not_hold_up_the_queue(store):
+    busy, go_on = [], threading.Event()
+    blockers = [
+        asyncio.create_task(store.write(lambda tx: busy.append(True) or go_on.wait(15)))
+        for _ in range(postgres.WRITERS)
+    ]
+    await until(lambda: len(busy) == postgres.WRITERS)
+    with pytest.raises(TimeoutError):  # as an event that has been answered with 503
+        await asyncio.wait_for(store.write(facts.put, "a", "1"), 0.01)
+    go_on.set()
+    await asyncio.gather(*blockers, store.write(facts.put, "b", "2"))
+    assert await store.read(facts.get, "a") is None
+
+
 async def test_everything_resumes_after_an_outage_listeners_included(own_postgres, impatient):
     url, woken = own_postgres.create(), asyncio.Event()
 

@@ -4,9 +4,7 @@ import time
 
 import pytest
 
-from assistant.core import inbox
-from assistant.core.inbox import State, Submission
-from assistant.store import facts
+from assistant.core.inbox import State
 
 pytestmark = pytest.mark.both_databases
 
@@ -59,14 +57,3 @@ async def test_a_migration_keeps_its_names_and_strings(store):
 async def test_the_clock_counts_seconds_since_1970(store):
     before = time.time()
     assert before - 0.001 <= await store.write(lambda tx: tx.now) <= time.time()
-
-
-async def test_a_write_that_raises_leaves_nothing(store):
-    def fail(tx):
-        facts.put(tx, "a", "b")
-        inbox.accept(tx, Submission("key", "kind", "lane"))
-        raise KeyError
-
-    with pytest.raises(KeyError):
-        await store.write(fail)
-    assert await store.read(lambda tx: (facts.get(tx, "a"), inbox.find(tx, "key"))) == (None, None)

@@ -83,7 +83,8 @@ class Intake:
             return None
         barred = "channel_shared" if body.get("is_ext_shared_channel") else None
         barred = barred if ours else "another_workspace"
-        self._explain(post, barred)
+        if kind == "app_mention" or post.is_direct:  # its twin may reach another node
+            self._explain(post, barred)
         if barred or (post.edited_at and not (post := await self._edited(post, before))):
             return None
         verdict = await self._triage.take(post, last_chance=retry >= LAST_RETRY)

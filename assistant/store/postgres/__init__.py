@@ -5,12 +5,13 @@ import contextlib
 import secrets
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Concatenate
 
 import psycopg
 from psycopg import sql
 
-from assistant.store.postgres.connection import PostgresTransaction, address
+from assistant.store.postgres.connection import Connection, PostgresTransaction, address
 from assistant.store.postgres.pool import Mode, Pool
 from assistant.store.transaction import P, Store, StoreError, T, Transaction, Unavailable
 
@@ -35,8 +36,8 @@ class PostgresStore(Store):
         super().__init__()
         self._address = address(url)
         self._node = secrets.token_hex(8)
-        self._writers = Pool(self._address, WRITERS)
-        self._readers = Pool(self._address, READERS)
+        self._writers = Pool(partial(Connection, self._address, writes=True), WRITERS)
+        self._readers = Pool(partial(Connection, self._address, writes=False), READERS)
         self._listener: asyncio.Task[None] | None = None
 
     async def write(

@@ -41,8 +41,12 @@ def address(url: str) -> str:
 class Connection:
     """Used by one thread at a time. Only `hang_up` may be called from another."""
 
-    def __init__(self, address: str) -> None:
-        self.database = psycopg.Connection.connect(address, autocommit=True)
+    def __init__(self, address: str, *, writes: bool) -> None:
+        # A statement that is not prepared goes out as two messages, and no timeout of the server's
+        # ends a client that freezes amid the second, with its locks held.
+        self.database = psycopg.Connection.connect(
+            address, autocommit=True, prepare_threshold=0 if writes else None
+        )
         self.database.adapters.register_loader("numeric", dialect.NumberLoader)
         self.cursor = psycopg.RawCursor(self.database, row_factory=dialect.named_rows)
         # A handle of our own, so that hanging up can never hit a descriptor that was reused.

@@ -32,7 +32,7 @@ class Mode:
 
     @cached_property
     def begin(self) -> str:
-        # All local to the transaction, so that it also holds behind a connection pooler.
+        # All local to the transaction, since one connection serves several modes.
         settings = {
             "statement_timeout": f"'{self.statement}s'",
             "lock_timeout": f"'{self.lock}s'",
@@ -67,19 +67,25 @@ class Call:
 class Pool:
     """psycopg's own pool backs off for ever longer, where this one resumes with the database."""
 
-    def __init__(self, address: str, size: int) -> None:
-        self._address = address
+    def __init__(self, connect: Callable[[], Connection], size: int) -> None:
+        self._connect = connect
         self._threads = ThreadPoolExecutor(size, "postgres")
         self._idle: list[Connection] = []
         self._calls: set[asyncio.Task[Any]] = set()
         self._worked_at = -math.inf
 
     async def run(self, mode: Mode, work: Callable[[PostgresTransaction], T]) -> T:
-        """`work` ends its own transaction. It runs on if the caller is cancelled."""
-        task = asyncio.create_task(self._watch(Call(mode, work)))
+        """`work` ends its own transaction. Once begun, it runs on if the caller is cancelled."""
+        call = Call(mode, work)
+        task = asyncio.create_task(self._watch(call))
         self._calls.add(task)
-        task.add_done_callback(self._calls.discard)
-        result: T = await asyncio.shield(task)
+        task.add_done_callback(self._forget)
+        try:
+            result: T = await asyncio.shield(task)
+        except asyncio.CancelledError:
+            # Or a burst of events that have had their 503 would keep leases from being renewed.
+            call.abandoned = call.abandoned or not call.started
+            raise
         return result
 
     async def close(self) -> None:
@@ -87,6 +93,11 @@ class Pool:
         await asyncio.to_thread(self._threads.shutdown)
         while self._idle:
             self._idle.pop().close()
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._calls.discard(task)
+        if not task.cancelled():
+            task.exception()  # its caller may be gone, and asyncio would log it as a fault
 
     async def _watch(self, call: Call) -> Any:
         """A database that is frozen or cut off sends no error, so its silence must become one."""
@@ -139,7 +150,7 @@ class Pool:
             try:
                 call.connection, fresh = self._idle.pop(), False
             except IndexError:
-                call.connection, fresh = Connection(self._address), True
+                call.connection, fresh = self._connect(), True
             try:
                 if not call.abandoned:
                     return PostgresTransaction(call.connection, call.mode.begin, call.answered)
