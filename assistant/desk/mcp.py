@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import anyio
 import mcp
 import mcp_types
 from mcp.client.oauth import AuthorizationRequiredError, BearerAuth
@@ -47,9 +48,20 @@ class Server:
         self._client: mcp.Client | None = None
         self._wanted = asyncio.Event()  # a call asks for a check now
         self._checked = asyncio.Event()
+        self._scope = anyio.CancelScope()
 
-    async def keep(self) -> None:
-        """Runs until cancelled. One task must both open and close each client."""
+    async def run(self) -> None:
+        """Keeps the connection until `stop`."""
+        with self._scope:
+            await self._keep()
+
+    def stop(self) -> None:
+        # Not `Task.cancel`, which is delivered once: a failing client replaces it with its own
+        # error, and a closing one leaves its program running. A scope cancels until it is left.
+        self._scope.cancel()
+
+    async def _keep(self) -> None:
+        """One task must both open and close each client."""
         failures = 0
         while True:
             try:
@@ -61,8 +73,6 @@ class Server:
                         self._settle(client)
                         await self._rest(CHECK_SECONDS)
             except Exception as error:
-                if (task := asyncio.current_task()) and task.cancelling():
-                    raise asyncio.CancelledError from error  # the client's own error replaced it
                 was_up, self._client = self._client is not None, None
                 self._report([f"it is down ({_cause(error)}), and will be tried again"])
             if not was_up:  # a lost connection gets its first new try at once

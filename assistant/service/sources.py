@@ -71,7 +71,7 @@ async def open_tools(settings: McpSettings) -> AsyncIterator[Mounted]:
     from assistant.desk.mcp import Server
 
     servers = [Server(name, s, settings.values_for(s)) for name, s in settings.servers.items()]
-    tasks = [asyncio.create_task(server.keep()) for server in servers]
+    tasks = [asyncio.create_task(server.run()) for server in servers]
     try:
         with suppress(TimeoutError):
             async with asyncio.timeout(START_SECONDS):
@@ -79,6 +79,6 @@ async def open_tools(settings: McpSettings) -> AsyncIterator[Mounted]:
                     await server.tried.wait()
         yield Mounted(servers)
     finally:
-        for task in tasks:
-            task.cancel()
+        for server in servers:
+            server.stop()
         await asyncio.wait(tasks)

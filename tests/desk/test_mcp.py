@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from mcp.client import stdio
 
 from assistant.core.effects import Ambiguous, Done, Effect, NotSent, Policy
 from assistant.core.tools import ToolError
@@ -16,7 +17,7 @@ from assistant.desk import mcp
 from assistant.sandbox import free_port, tool_call, until
 from assistant.service import sources
 from assistant.settings import SettingsError
-from assistant.settings.sources import McpSettings
+from assistant.settings.sources import McpServer, McpSettings
 
 COMMAND = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
 
@@ -116,6 +117,29 @@ async def test_a_server_that_never_answers_does_not_hold_up_the_start(monkeypatc
     mute = [sys.executable, "-c", "import sys; sys.stdin.read()"]
     async with opened(wiki={"command": mute, "tools": ["a"]}) as mounted:
         assert mounted.problems() == ["MCP server wiki: it has not answered yet."]
+
+
+@pytest.mark.parametrize("way", ["url", "command"])
+async def test_a_stop_ends_a_failing_connection_at_any_moment(way):
+    address = {"url": f"http://127.0.0.1:{free_port()}/mcp", "command": ["true"]}[way]
+    for steps in range(30):
+        server = mcp.Server("wiki", McpServer(tools=["a"], **{way: address}), {})
+        running = asyncio.create_task(server.run())
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        server.stop()
+        await until(running.done)
+        running.result()
+
+
+async def test_a_stop_while_a_program_is_being_closed_leaves_no_process(monkeypatch):
+    monkeypatch.setattr(sources, "START_SECONDS", 0)
+    monkeypatch.setattr(stdio, "PROCESS_TERMINATION_TIMEOUT", 0.3)
+    stubborn = "echo $$ >pid; exec >&-; cat >/dev/null; touch closing; exec sleep 60"
+    async with opened(wiki={"command": ["sh", "-c", stubborn], "tools": ["a"]}):
+        await until(Path("closing").exists)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(Path("pid").read_text()), 0)
 
 
 @pytest.mark.parametrize(
