@@ -69,6 +69,9 @@ SAVED = {
     "Excel's separator line": "sep=;\n" + table(delimiter=";"),
     "empty rows": table([ROWS[0], [], ROWS[1], ["  "], [""] * 6, ROWS[2], [""] * 9]),
     "a total below": table([*ROWS, [], ["Total: 2"]]),
+    "totals in columns": table([*ROWS[:2], ["Subtotal", "1"], ROWS[2], ["합계", "", "2건", "1"]]),
+    "ids with a thousands mark": table().replace("1001", '"1,001"').replace("1002", "1 002"),
+    "names with an aside": table([["id", "Title (required)", *ROWS[0][2:]], *ROWS[1:]]),
     "a remark below the titles": table([[r[1], r[0], *r[2:]] for r in ROWS]) + "Exported today\n",
     "colour codes and padding": table().replace("Can't log in", "\x1b[31mCan't log in\x1b[0m\0"),
     "the header again": table([*ROWS[:2], ROWS[0], ROWS[2]]),
@@ -131,6 +134,8 @@ REFUSED = {
     "line 2 has a quote that is not closed": 'id,title\n1,"a\n2,b\n',
     "row at line 2 seems to go on at line 3": "id,title,status\n1,one\ntwo,open\n",
     "line 3 lacks a title or an id": "id,title\n1,one\ntwo\n2,three\n",
+    "rows 1 and 3 both begin a table": "id,title\n1,a\nid,title,status\n2,b,closed\n",
+    "line 3 begins another table": "id,title\n1,a\ntitle,id\nb,2\n",
     "rounded the id to 1.23E": "id,title\n1.23E+11,a\n",
     "line 2 has a cell over the limit of 1,000,000": f"id,title\n1,{'x' * 1_000_001}\n",
     "record 1: a field is over the limit": json.dumps([{"title": "x" * 1_000_001}]),
@@ -205,6 +210,36 @@ def test_the_summary_says_how_the_file_was_read():
     assert notes[0] == 'Read as cp949 (change with --encoding): "환불 요청 요금이".'
     assert "Counted as closed: solved." in notes
     assert any("read as UTC" in note for note in notes)
+    read("title,Stand\nHilfe,Erledigt\n", notes=(notes := []))
+    assert notes[1] == "Kept as other fields (change with --map): Stand."
+    assert "so all count as open" in notes[2]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[{"title": "a", "closed": true}, {"title": "b", "closed": false}]',
+        "title,Resolved\na,Yes\nb,No\n",
+        "제목,처리여부\na,완료\nb,미처리\n",
+        "요약,상태,상태 범주\na,배포됨,완료\nb,검수,진행 중\n",
+    ],
+)
+def test_other_ways_to_say_that_a_request_is_closed(content):
+    assert [request.is_open for request in read(content)] == [False, True]
+
+
+def test_a_column_that_says_since_when_a_request_waits_is_believed():
+    waits, answered = read("title,Created,Waiting since\na,2026-03-04,2026-03-09\nb,2026-03-04,\n")
+    assert (waits.waiting_since, answered.waiting_since) == (at(2026, 3, 9), None)
+
+
+@pytest.mark.parametrize(
+    "name", ["Work notes", "Comment (internal)", "내부 의견", "Private remarks"]
+)
+def test_a_column_of_internal_notes_is_counted_and_not_read(name):
+    (request,) = read(f"title,{name}\nHelp,secret\n")
+    assert request.not_read == ("1 internal note",)
+    assert "secret" not in repr(request)
 
 
 def test_zendesks_csv():
@@ -261,8 +296,9 @@ def test_jiras_csv_with_its_repeated_columns():
     assert request.fields["Sprint"] == "One, Two"
 
 
-def test_a_jira_service_desks_comments_may_be_internal_so_they_need_asking_for():
-    (request,) = read(JIRA.format("service_desk"))
+@pytest.mark.parametrize("column", ["Project type", "프로젝트 유형", "Not exported"])
+def test_a_jira_service_desks_comments_may_be_internal_so_they_need_asking_for(column):
+    (request,) = read(JIRA.format("service_desk").replace("Project type", column))
     assert (request.conversation, request.not_read) == ((), ("1 comment",))
     assert read(JIRA.format("service_desk"), mapping={"conversation": "Comment"})[0].conversation
 
@@ -278,13 +314,23 @@ def test_jiras_api():
 
 def test_freshdesks_csv_and_api():
     (row,) = read(
-        "Ticket ID,Subject,Status,Agent,Created time,Last update time,Full name,Company Name\n"
-        "5,Help,Waiting on Customer,No Agent,2026-03-04 09:15:00,2026-03-05 09:15:00,Ann,Acme\n"
+        "Ticket ID,Subject,Status,Agent,Created time,Last update time,Full name,Title,Company\n"
+        "5,Help,Waiting on Customer,No Agent,2026-03-04 09:15:00,2026-03-05 09:15:00,Ann,CEO,Acme\n"
     )
-    assert (row.requester, row.organisation, row.assignee) == ("Ann", "Acme", "")
+    assert (row.title, row.requester, row.organisation, row.assignee) == ("Help", "Ann", "Acme", "")
     assert (row.is_open, row.waiting_since, row.updated_at) == (True, None, at(2026, 3, 5, 9, 15))
     (item,) = read('[{"id": 5, "subject": "Help", "status": 4, "priority": 3, "fr_due_by": null}]')
     assert (item.status, item.priority, item.is_open) == ("Resolved", "High", False)
+
+
+def test_an_assignee_who_is_known_only_by_a_number_is_not_nobody():
+    tickets = [{"subject": "a", "assignee_id": 7}, {"subject": "b", "responder_id": 8}]
+    assert [request.assignee for request in read(json.dumps(tickets))] == ["7", "8"]
+
+
+def test_freshdesks_custom_fields_are_kept():
+    (request,) = read('[{"subject": "a", "custom_fields": {"cf_plan": "Pro"}}]')
+    assert request.fields == {"cf_plan": "Pro"}
 
 
 def test_the_output_of_gh_issue_list():

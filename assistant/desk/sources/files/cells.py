@@ -33,9 +33,12 @@ class Cells:
         places = self.layout.fields.get(field)
         return self.record.names[places[0]] if places else ""
 
-    def other(self, name: str) -> str:
-        place = self.layout.by_name.get(name)
-        return "" if place is None else values.text(self.record.values[place])
+    def other(self, *names: str) -> str:
+        """The first of these columns that there is, by plain name."""
+        for name in names:
+            if (place := self.layout.by_name.get(name)) is not None:
+                return values.text(self.record.values[place])
+        return ""
 
     def count(self, places: tuple[int, ...]) -> int:
         if not places:

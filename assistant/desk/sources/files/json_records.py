@@ -74,6 +74,7 @@ def _lone(export: Export, names: list[str]) -> str:
 def _record(number: int, item: Any) -> Record:
     if not isinstance(item, dict):
         raise Problem(f"record {number} is not an object with named fields.")
-    if isinstance(item.get("fields"), dict):  # Jira's API
-        item = item.pop("fields") | item
+    for group in ("fields", "custom_fields"):  # Jira's and Freshdesk's
+        if isinstance(item.get(group), dict):
+            item = item.pop(group) | item
     return Record(f"record {number}", tuple(item), list(item.values()))

@@ -18,8 +18,13 @@ from assistant.errors import Problem
 MAX_ID_CHARACTERS = 200
 MAX_NAMES = 16_384
 
-_DATES = ("created_at", "updated_at", "closed_at")
+_DATES = ("created_at", "updated_at", "closed_at", "waiting_since")
+# A column such as "Closed" may hold these instead of a date.
+_YES, _NO = {"true", "yes", "y", "o", "예"}, {"false", "no", "n", "x", "아니오", "아니요"}
+_GROUPED = re.compile(r"\d{1,3}(?:[,\s]\d{3})+")  # 1,042: a spreadsheet's way with numbers
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 _API_LINK = re.compile(r"/api/v2/tickets/(\d+)\.json$")
+_NO_CUSTOMERS = ("software", "business")  # Jira projects in which no comment is internal
 _FRESHDESK_STATUSES = {"2": "Open", "3": "Pending", "4": "Resolved", "5": "Closed"}
 _FRESHDESK_PRIORITIES = {"1": "Low", "2": "Medium", "3": "High", "4": "Urgent"}
 
@@ -57,7 +62,7 @@ class Reading:
         return None
 
     def _request(self, row: Cells) -> Request:
-        created, updated, closed = [
+        created, updated, closed, waiting = [
             self._date(row.known[f], row, f) if f in row.known else None for f in _DATES
         ]
         status, level, body = row.get("status"), row.get("priority"), row.known.get("body", "")
@@ -85,6 +90,8 @@ class Reading:
             if message.public and message.text
         )
         waits = is_open and not statuses.waits_for_requester(status)
+        if waits and "waiting_since" not in row.layout.fields:
+            waiting = _waiting_since(row, created, conversation)
         title = row.known.get("title") or body.partition("\n")[0][:100] or "(no title)"
         return Request(
             key=self._key(row) or self._made_key(title, body, row.get("requester"), created),
@@ -102,7 +109,7 @@ class Reading:
             created_at=created,
             updated_at=updated,
             closed_at=None if is_open else closed,
-            waiting_since=_waiting_since(row, created, conversation) if waits else None,
+            waiting_since=waiting if waits else None,
             link=_link(row.get("link")),
             fields=row.others(),
             not_read=triage.not_read(internal_note=notes, comment=unread, attachment=files),
@@ -110,13 +117,13 @@ class Reading:
 
     def _key(self, row: Cells) -> str:
         key = row.get("id")
-        if "." not in key and "," not in key and "+" not in key and len(key) <= MAX_ID_CHARACTERS:
-            return key
         if len(key) > MAX_ID_CHARACTERS:
             raise Problem(f"the id is over the limit of {MAX_ID_CHARACTERS} characters")
-        if re.fullmatch(r"\d([.,]\d+)?E\+\d+", key, re.IGNORECASE):
+        if _ROUNDED.fullmatch(key):
             raise Problem(f"a spreadsheet has rounded the id to {key}. Import the original export")
-        return re.sub(r"^(\d+)[.,]0$", r"\1", key)
+        if _GROUPED.fullmatch(key):
+            return re.sub(r"\D", "", key)
+        return key[:-2] if key.endswith((".0", ",0")) and key[:-2].isdecimal() else key
 
     def _made_key(self, *parts: object) -> str:
         self._remarks["Without an id, so known by their title, body, requester and date"] += 1
@@ -124,10 +131,11 @@ class Reading:
 
     def _is_open(self, status: str, row: Cells, closed_at: float | None) -> bool:
         said = False if self._closed and plain(status) in self._closed else statuses.is_open(status)
-        if said is None:
-            said = statuses.is_open(row.other("statuscategory"))  # Jira's, above a team's own words
+        if said is None:  # Jira's category stands above a team's own words
+            said = statuses.is_open(row.other("statuscategory", "상태범주"))
         if said is None:  # open unless shown otherwise: some trackers date even open requests
-            said = not (closed_at and (not status or row.other("resolution")))
+            is_dated = closed_at and (not status or row.other("resolution", "해결책"))
+            said = not (is_dated or row.get("closed_at").lower() in _YES)
         if status and len(self._statuses[said]) < 30:
             self._statuses[said][status[:40]] = None
         return said
@@ -138,7 +146,8 @@ class Reading:
         if len(cells) == 1 and re.fullmatch(r"\d{1,5}", str(cells[0])):
             return [], int(cells[0])  # GitHub's API gives only their number
         chosen = "conversation" in self._export.columns.mapping
-        if cells and row.other("projecttype") == "service_desk" and not chosen:
+        is_jira = cells and row.other("issuekey", "이슈키")
+        if is_jira and not chosen and row.other("projecttype", "프로젝트유형") not in _NO_CUSTOMERS:
             self._remarks[
                 "Comments left out, because Jira does not mark the internal ones"
                 " (--map conversation=Comment reads them all)"
@@ -147,14 +156,7 @@ class Reading:
         return [message for cell in cells for message in values.messages(cell)], 0
 
     def _date(self, text: str, row: Cells, field: str) -> float | None:
-        if not text or text in (
-            "true",
-            "false",
-            "True",
-            "False",
-            "TRUE",
-            "FALSE",
-        ):  # `closed` may be a flag
+        if not text or (word := text.lower()) in _YES or word in _NO:
             return None
         try:
             return self._dates.seconds(text)
@@ -171,8 +173,14 @@ class Reading:
         if not (names := tuple(self._names)):
             return
         self._export.columns.check(names)  # in JSON, no one record need have every column
-        fields = self._export.columns.layout(names).fields
+        layout = self._export.columns.layout(names)
+        fields = layout.fields
         yield f"Columns: {', '.join(f'{f} ← {names[at[0]]}' for f, at in fields.items())}."
+        if others := list(dict.fromkeys(names[at][:40] for at in layout.others if names[at])):
+            more = ", and more" * (len(others) > 20)
+            yield f"Kept as other fields (change with --map): {', '.join(others[:20])}{more}."
+        if not fields.keys() & {"status", "closed_at"}:
+            yield "No column gives a status, so all count as open (change with --map status=…)."
         if self._statuses[False]:
             yield f"Counted as closed: {', '.join(self._statuses[False])}."
         if self._statuses[True]:
@@ -188,7 +196,7 @@ def _waiting_since(
     if not comments:
         return created
     # Comments may name their author by an id, where the request has a name.
-    them = {row.get("requester"), row.other("requesterid"), row.other("reporterid")}
+    them = {row.get("requester"), row.other("requesterid"), row.other("reporterid", "보고자id")}
     them |= {values.text(who.get("id")) for who in row.each("requester") if isinstance(who, dict)}
     turns = [(comment.created_at, comment.author not in them) for comment in comments]
     return triage.waiting_since([(created, False), *turns])
