@@ -57,6 +57,8 @@ def list_(query: tuple[str, ...], limit: int | None, as_json: bool, **given: obj
     except Failed as error:
         raise Problem(f"Can't search: {error}.") from None
     _warn(context.read(states.sources))
+    for note in views.undated(context.read(listing.undated, filters)).values():
+        click.echo(note, err=True)
 
 
 @click.command()

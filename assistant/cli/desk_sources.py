@@ -14,6 +14,7 @@ import click
 from assistant.cli import context
 from assistant.cli.output import json_option, plain, print_json, print_table
 from assistant.desk.builtin import importing, states, views
+from assistant.desk.builtin.comparison import Summary
 from assistant.desk.contract import Json
 from assistant.errors import Problem
 from assistant.settings import environment
@@ -166,9 +167,11 @@ def _progress_bar(file: Path) -> Iterator[Callable[..., None]]:
         yield show
 
 
-def _sentences(summary: importing.Summary, dry_run: bool) -> Iterator[str]:
+def _sentences(summary: Summary, dry_run: bool) -> Iterator[str]:
     if summary.repeated:
         yield f"Rows that repeat an earlier id: {summary.repeated:,}. The last updated is kept."
+    if summary.older:
+        yield f"Rows left out as older than the desk's (--replace takes them): {summary.older:,}."
     if summary.erased:
         yield f"Rows left out because they were erased with `assistant forget`: {summary.erased:,}."
     counts = "{added:,} added, {updated:,} updated, {unchanged:,} unchanged, {removed:,} removed."

@@ -57,7 +57,7 @@ class BuiltinDesk:
 
 def _page(tx: Transaction, filters: Filters) -> Json:
     found = listing.find(tx, filters)
-    page = views.caveats(states.sources(tx))
+    page = views.caveats(states.sources(tx)) | views.undated(listing.undated(tx, filters))
     if found.partly_ranked:
         page["ranking"] = f"Only the latest {listing.FEW} matches are ranked. Add a word."
     items = [views.summary(stored) for stored in mirror.load(tx, found.numbers)]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from assistant.core.effects import Failed
 from assistant.core.text import clean
 from assistant.desk.builtin import ids, mirror, records, search
+from assistant.desk.builtin.statistics import FACETS
 from assistant.desk.builtin.words import Phrase, is_glued, phrases, words
 from assistant.desk.contract import BAD_CURSOR, NO_WORDS, Filters
 from assistant.store import Transaction, marks
@@ -81,6 +82,20 @@ def find(tx: Transaction, filters: Filters, limit: int | None = None) -> Found:
     return Found(numbers, total, str(end) if end < total else None, ranks and earlier > 0)
 
 
+def undated(tx: Transaction, filters: Filters) -> list[str]:
+    """The dates that the filters ask about, and that some request lacks."""
+    closed_only = {"created": "", "updated": "", "closed": "AND r.is_open = 0"}
+    return [
+        date
+        for date, only in closed_only.items()
+        if (getattr(filters, f"{date}_after") or getattr(filters, f"{date}_before"))
+        and tx.value(
+            f"SELECT 1 FROM requests AS r WHERE r.{date}_at IS NULL {only}"
+            f" AND {mirror.visible(tx)} LIMIT 1"
+        )
+    ]
+
+
 def _ranked(matches: _Matches, query: str, oldest: int, start: int, limit: int) -> list[int]:
     """The request that the query names, then those from `oldest` on by rank, then the rest."""
     named = ids.resolve(matches.tx, clean(query.strip()))
@@ -116,15 +131,15 @@ def _needed(filters: Filters) -> list[list[Phrase]]:
 def _conditions(filters: Filters) -> Iterator[tuple[str, object]]:
     if filters.state != "any":
         yield "r.is_open = ?", int(filters.state == "open")
-    if filters.unassigned:
+    if filters.unassigned or filters.assignee == FACETS["assignee"]:
         yield "r.assignee = ?", ""
     if filters.waiting:
         yield "r.waiting_since + 0 < ?", float("inf")
     for column in ("status", "priority"):
         if value := getattr(filters, column):
-            yield f"r.{column} = ?", records.name(value)
+            yield f"r.{column} = ?", "" if value == FACETS[column] else records.name(value)
     for column in ("requester", "organisation", "assignee"):
-        if value := getattr(filters, column).strip():
+        if (value := getattr(filters, column).strip()) and value != FACETS.get(column):
             for word in words(value) or [""]:
                 yield f"r.{column} LIKE ?", f"%{word}%" if is_glued(word) else f"% {word} %"
     if filters.label:

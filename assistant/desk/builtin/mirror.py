@@ -64,12 +64,15 @@ def load(tx: Transaction, numbers: Sequence[int]) -> Iterator[Stored]:
             yield Stored(row[1], row[2], row[3], records.decode(row[4]))
 
 
-def versions(tx: Transaction, source: str, keys: Sequence[str]) -> dict[str, Version]:
-    """The latest row of each key, whether or not readers see it yet."""
+def versions(
+    tx: Transaction, source: str, keys: Sequence[str], *, staged: bool = False
+) -> dict[str, Version]:
+    """The row of each key in the present generation, or in the staged one."""
+    is_wanted = "r.died IS NULL" if staged else visible(tx)
     rows = tx.rows(
         "SELECT i.key, r.number, r.digest, r.updated_at, r.created_at"
         " FROM request_ids AS i JOIN requests AS r ON r.item_id = i.item_id"
-        f" WHERE i.source = ? AND i.key IN ({marks(keys)}) AND r.died IS NULL",
+        f" WHERE i.source = ? AND i.key IN ({marks(keys)}) AND {is_wanted}",
         *(source, *keys),
     )
     return {key: Version(*version) for key, *version in rows}

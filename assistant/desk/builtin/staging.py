@@ -69,10 +69,10 @@ async def staging(
         await stage.tidy()
         yield stage
     finally:
+        keeping.cancel()  # from here on each write renews the lease
         with suppress(Problem):  # whatever is left, the next import tidies
             await stage.tidy()
             await stage.write(lambda tx: facts.remove(tx, LEASE))
-        keeping.cancel()
 
 
 def _leftovers(tx: Transaction) -> tuple[list[int], list[int]]:

@@ -53,12 +53,14 @@ class Sync:
         row = await self.store.write(_begin, name)
         if not row:
             return False
-        self.step, coverage = row["step"], ""
-        async for page in self.source.pages(row["bookmark"]):
+        self.step, cursor, coverage = row["step"], row["bookmark"], ""
+        async for page in self.source.pages(cursor):
             await self._store(page)
             coverage = page.coverage
-            if page.cursor and time.monotonic() > deadline:
+            # A pause where the cursor stands still would start each turn on the same page.
+            if page.cursor not in (None, cursor) and time.monotonic() > deadline:
                 return True
+            cursor = page.cursor or cursor
         await self._write(partial(states.succeed, name=name, coverage=coverage))
         return False
 

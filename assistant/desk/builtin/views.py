@@ -116,6 +116,12 @@ def caveats(states: Sequence[SourceState]) -> Json:
     return _given({"stale_sources": stale, "partly_read_sources": partial})
 
 
+def undated(dates: Sequence[str]) -> Json:
+    lacking = " or ".join(f"{date}_at" for date in dates)
+    note = f"Some requests have no {lacking}, so they can't match and the total may be too low."
+    return {"undated": note} if dates else {}
+
+
 def _given(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value or value is False}
 

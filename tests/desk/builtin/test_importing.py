@@ -2,11 +2,13 @@ import asyncio
 import random
 import threading
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 from assistant.desk.builtin import erasing, records, staging
-from assistant.desk.builtin.importing import Summary, drop_source, import_requests
+from assistant.desk.builtin.comparison import Summary
+from assistant.desk.builtin.importing import drop_source, import_requests
 from assistant.desk.contract import Filters, NewDraft
 from assistant.desk.request import Request
 from assistant.errors import Problem
@@ -83,6 +85,8 @@ async def test_readers_never_see_half_and_a_stalled_import_is_taken_over(fill, s
 
     await until(all_staged)
     assert await seen() == before
+    dry = await fill(*many("new", [3, 7]), replace=True, dry_run=True)
+    assert dry == Summary(added=1, updated=1, removed=3)
 
     second = asyncio.create_task(fill(*many("old", [0]), on_wait=lambda: waits.append(1)))
     await until(lambda: waits)
@@ -140,6 +144,28 @@ async def test_of_two_rows_with_one_id_the_later_wins_or_the_file_is_refused(fil
         assert (await found("late"), await found("early"), await rows()) == (["r"], [], 1)
     with pytest.raises(Problem, match="Two different rows have the id 'x'"):
         await fill(Request("x", "One"), Request("x", "Two"))
+    with pytest.raises(Problem, match="Two different rows"):  # number 7 of two repositories
+        await fill(*(Request("7", "Crash", created_at=n, updated_at=n) for n in (1, 2)))
+
+
+async def test_an_older_export_does_not_undo_a_newer_one(fill, found):
+    was_open = Request("1", "Refund", created_at=DAY, updated_at=2 * DAY)
+    await fill(replace(was_open, is_open=False, updated_at=3 * DAY))
+    assert (await fill(was_open), await found(state="open")) == (Summary(older=1), [])
+    assert await fill(was_open, replace=True) == Summary(updated=1)
+    in_another_zone = replace(was_open, created_at=DAY - 3600, updated_at=2 * DAY - 3600)
+    assert await fill(in_another_zone) == Summary(updated=1)
+
+
+@pytest.mark.parametrize("dates", [(None, None), (DAY, 2 * DAY)])
+async def test_the_next_sheets_row_1_takes_neither_the_place_nor_the_drafts(fill, builtin, dates):
+    await fill(Request("1", "Refund", "Charged twice", created_at=dates[0]))
+    other = Request("1", "Login", "Locked out", created_at=dates[1])
+    with pytest.raises(Problem, match="--source NAME"):
+        await fill(other)
+    await builtin.save_draft("key", NewDraft(item_id="1", body_md="Dear Ann"))
+    with pytest.raises(Problem, match="--source NAME"):
+        await fill(other, replace=True)
 
 
 async def test_another_systems_file_does_not_overwrite_the_same_ids(fill, found):

@@ -57,6 +57,12 @@ async def test_the_named_request_comes_first_and_then_matches_in_the_title(fill,
     assert await found("#1042") == ["1042", "title"]
 
 
+async def test_a_filter_on_a_date_that_some_requests_lack_says_so(fill, builtin):
+    await fill(Request("a", "Solved, but nobody knows when", is_open=False, created_at=DAY))
+    assert "no closed_at" in (await builtin.requests(Filters(closed_after="1970-01-01")))["undated"]
+    assert "undated" not in await builtin.requests(Filters(created_after="1970-01-01"))
+
+
 async def test_each_filter_and_sort_works(fill, found):
     await fill(
         Request(
@@ -93,6 +99,7 @@ async def test_each_filter_and_sort_works(fill, found):
         ({"assignee": "Lee, Ann"}, "a"),
         ({"assignee": "%"}, ""),
         ({"unassigned": True}, "c"),
+        ({"assignee": "(unassigned)", "priority": "(none)", "status": "(none)"}, "c"),
         ({"requester": "보라"}, "b"),
         ({"requester": "dana@acme.com", "organisation": "ACME"}, "a"),
         ({"status": "open"}, "a"),

@@ -134,6 +134,14 @@ async def test_a_long_sync_takes_turns_until_it_is_finished(desk, feed, monkeypa
     assert (report["status"], report["added"], feed.cursors[:3]) == ("done", 2, [None, "1", "2"])
 
 
+async def test_a_turn_does_not_end_on_a_page_that_would_be_read_again(store, feed, monkeypatch):
+    monkeypatch.setattr(sync, "TURN_SECONDS", 0)
+    feed.steps = [Page([A], cursor="1"), Page([A], cursor="1"), Page([B], cursor="2"), Page([C])]
+    await sync.Sync(store, feed).run()
+    assert await sync.Sync(store, feed).run()
+    assert feed.steps == [Page([C])]
+
+
 async def test_a_sync_that_was_overtaken_writes_nothing(desk, feed, store, found):
     go = asyncio.Event()
     feed.steps = [go, Page([A], cursor="old")]
