@@ -31,6 +31,12 @@ from assistant.slack.rendering.layout import Piece, Style
 from assistant.store import Transaction
 
 LONG_SECONDS = 30
+# Whoever has the terminal can do what a notice leaves to the operator.
+NEXT_STEPS: dict[str, str] = {
+    Why.MODEL_REJECTED: "Run `assistant doctor` to check the key and the model.",
+    Why.BILLING_HALT: "Once the account can pay, run `assistant resume`.",
+    Why.DAILY_BUDGET: "Raise ASSISTANT_MAX_USD_PER_DAY, or wait for the new day at 00:00 UTC.",
+}
 
 
 @click.command()
@@ -67,7 +73,8 @@ async def ask(question: tuple[str, ...], conversation: str | None) -> None:
         _print(replies.answer(cast(Turn, items[-1]), work, language, remarks=()))
     else:
         _print(replies.drafts(work, language))
-        raise Problem(f"{say(receipt.reason, language)} ({receipt.reason})")
+        notice = f"{say(receipt.reason, language)} ({receipt.reason})"
+        raise Problem(f"{notice}\n{NEXT_STEPS.get(receipt.reason, '')}".strip())
 
 
 async def _result(runtime: Runtime, key: str, language: int) -> Receipt:

@@ -19,7 +19,7 @@ from assistant.github.sender import Sender
 from assistant.review import records, wakes
 from assistant.review.handler import Reviewer
 from assistant.review.records import Review
-from assistant.review.wakes import Wake
+from assistant.review.wakes import Cause, Wake
 from assistant.settings.review import ReviewerSettings
 from assistant.store import Store, Transaction
 
@@ -41,6 +41,10 @@ class _OneJob(worker.Worker):
             return []
         wakes.submit(tx, self._name, self._asked)
         job = self.job(tx)
+        for other in inbox.unattended(tx, wakes.KIND, since=tx.now):
+            # A terminal that was killed left it, and there may be no service to end it.
+            if other != job and Wake.of(other).cause == Cause.TERMINAL:
+                self._end(tx, other, Why.INTERRUPTED)
         return inbox.claim(tx, wakes.KIND, 1, job.lane) if job else []
 
     def job(self, tx: Transaction) -> Job | None:
@@ -55,8 +59,12 @@ class _OneJob(worker.Worker):
         return records.get(tx, job.id if job else 0)
 
     def give_up(self, tx: Transaction) -> None:
-        if (job := self.job(tx)) and worker.stop(tx, job):
-            self._handler.on_failure(tx, job, Fail(Why.STOPPED))
+        if job := self.job(tx):
+            self._end(tx, job, Why.STOPPED)
+
+    def _end(self, tx: Transaction, job: Job, reason: Why) -> None:
+        if worker.stop(tx, job, reason):
+            self._handler.on_failure(tx, job, Fail(reason))
 
 
 async def review(

@@ -16,7 +16,7 @@ async def test_a_named_conversation_goes_on_and_an_unnamed_one_starts_afresh(cli
 async def test_a_failure_is_a_fixed_notice_and_an_exit_code(cli, sandbox):
     sandbox.model.queue(Failure(402, "The provider's own words"))
     result = await cli("ask", "Hello")
-    assert (result.exit_code, "billing" in result.output) == (1, True)
+    assert (result.exit_code, "assistant resume" in result.output) == (1, True)
     assert "own words" not in result.output
 
 

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from assistant.core import budget, courier
-from assistant.review import handler, records, terminal
+from assistant.core import budget, courier, inbox
+from assistant.review import handler, records, terminal, wakes
 from assistant.review.wakes import Cause, Wake
 from assistant.sandbox import Failure
 from assistant.sandbox.github.accounts import WORKFLOW_TOKEN
@@ -87,6 +87,14 @@ async def test_a_service_that_starts_meanwhile_leaves_it_alone(cli, sandbox, ser
     await service.start()
     hold.release()
     assert json.loads((await run).stdout)["state"] == "completed"
+
+
+async def test_the_next_run_ends_what_a_killed_one_left(cli, store, pull):
+    wake = Wake(pull.repo.name, 2, Cause.TERMINAL)
+    left = await store.write(wakes.submit, f"{wakes.TERMINAL}killed", wake)
+    await cli("review", TARGET)
+    assert await store.read(inbox.open_in_lane, left.lane) == []
+    assert (await store.read(records.get, left.id)).reason == "interrupted"
 
 
 async def test_an_error_of_our_own_is_not_called_a_crash(cli, pull, monkeypatch):
