@@ -4,6 +4,11 @@ import hashlib
 import json
 import re
 
+# What Excel and Notepad write. Rarer encodings would only take short files away from these.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-32"),
+    *("cp949", "cp932", "gb18030", "cp1251", "cp1252"),
+)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 

@@ -48,6 +48,8 @@ NO_THREAD = Refused("thread_not_found")
 def classify(error: Exception) -> Failure:
     if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
         return NotSent("no connection")
+    if isinstance(error, aiohttp.ClientConnectionError):
+        return Ambiguous("the connection dropped before Slack replied")
     if not (isinstance(error, SlackApiError) and isinstance(error.response, AsyncSlackResponse)):
         return ambiguous(error)
     status, body = error.response.status_code, error.response.data

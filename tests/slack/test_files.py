@@ -1,6 +1,7 @@
 import base64
 import io
 
+import pytest
 from aiohttp import web
 from PIL import Image
 from pypdf import PdfWriter
@@ -8,7 +9,7 @@ from pypdf import PdfWriter
 from assistant.sandbox import File
 from assistant.slack import posts
 from assistant.slack.api import open_api
-from assistant.slack.reading import files
+from assistant.slack.reading import file_contents, files
 
 
 def image(size):
@@ -47,6 +48,14 @@ async def test_text_images_and_pdfs_reach_the_model(sandbox, service, watch):
     assert "couldn't read" not in reply.markdown
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("naïve £5", "cp1252"), ("x ~{ab~} y", "ascii"), ("환불", "utf-8-sig"), ("", "ascii")],
+)
+async def test_a_short_text_is_read_as_it_was_saved(text, encoding):
+    assert await file_contents.convert(posts.File(name="a.txt"), text.encode(encoding)) == text
+
+
 async def test_a_bad_file_is_named_and_breaks_no_turn(sandbox, service, watch, monkeypatch):
     monkeypatch.setattr(files, "MAX_BYTES", 100_000)
     await service.start()
@@ -59,6 +68,7 @@ async def test_a_bad_file_is_named_and_breaks_no_turn(sandbox, service, watch, m
         File("film.mp4", b"\0"),
         File("private.txt", b"text", readable=False),
         File("large.txt", b"a" * 100_001, extra={"size": 5}),
+        File("picture.txt", image((300, 300))),
         File("drive.txt", b"text", extra={"is_external": True}),
     ]
     for batch in (bad[:4], bad[4:]):

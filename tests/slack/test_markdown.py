@@ -50,8 +50,17 @@ def test_tables_keep_every_cell_one_to_a_message():
     assert [PARSER.render(part).count("<table>") for part in parts] == [1, 1, 1]
     assert parts[1].startswith("## Next")
     assert sum(PARSER.render(part).count("<td>") for part in parts) == 2 * 152
-    (ragged,) = markdown.render("| a | b |\n|---|---|\n| `x|y` | last |")
+
+
+@pytest.mark.parametrize(
+    ("opening", "indent"), [("", ""), ("> ", "> "), ("- Item\n\n  ", "  "), ("> 1. ", ">    ")]
+)
+def test_a_row_with_more_cells_than_the_head_loses_none(opening, indent):
+    head = f"{opening}| a | b |\n{indent}|---|---|\n{indent}"
+    (ragged,) = markdown.render(f"{head}| `x|y` | last |\n\nAfter")
     assert "last" in PARSER.render(ragged)
+    assert PARSER.render(ragged).endswith("<p>After</p>\n")
+    assert markdown.render(f"{head}| x | y |") == [f"{head}| x | y |"]
 
 
 @pytest.mark.parametrize("indent", ["", "   ", "> "])

@@ -5,7 +5,7 @@ import base64
 import io
 from collections.abc import Callable
 
-from assistant.core.text import clip, estimate_tokens
+from assistant.core.text import ENCODINGS, clip, estimate_tokens
 from assistant.core.transcript import Attachment
 from assistant.slack.posts import File
 
@@ -50,7 +50,8 @@ def tokens(content: str | Attachment) -> int:
 def _text(file: File, data: bytes) -> str:
     import chardet
 
-    if not (encoding := chardet.detect(data)["encoding"]):
+    found = chardet.detect(data, include_encodings=ENCODINGS, compat_names=False)
+    if not (encoding := found["encoding"]):
         raise Unreadable("it is not text")
     return clip(data.decode(encoding, "replace"), MAX_CHARACTERS)
 

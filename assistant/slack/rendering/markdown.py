@@ -22,6 +22,7 @@ MAX_RUN = 1_500  # characters of one line that are never cut
 BETWEEN_LINES, INSIDE_A_LINE, AFTER_A_HEADING = 100, 101, 102
 
 _MARKUP = re.compile(r"[<\[\]|*\r]|```|~~~")
+_NESTING = re.compile(r"^(?:[> \t]|(?:[-*+]|\d+[.)])\s)*")
 
 
 @dataclass
@@ -53,13 +54,21 @@ def _boxed(source: str) -> str:
     """Puts a table that would lose cells into a code block."""
     rows = source.split("\n")
     for token, start, end in reversed(_blocks(source)):
-        if token.type == "table_open" and token.level == 0:
-            widths = [
-                len(re.findall(r"(?<!\\)\|", row.strip()[1:-1])) + 1 for row in rows[start:end]
-            ]
-            if max(widths) > min(widths[1], MAX_COLUMNS):
-                rows[start:end] = ["~~~~", *rows[start:end], "~~~~"]
+        if token.type != "table_open":
+            continue
+        head = _NESTING.sub("", rows[start]) if token.level else rows[start]
+        opening = rows[start].removesuffix(head)
+        indent = _continued(opening)
+        table = [indent + head, *rows[start + 1 : end]]
+        bars = [len(re.findall(r"(?<!\\)\|", row.lstrip("> \t").rstrip()[1:-1])) for row in table]
+        if max(bars) > min(bars[1], MAX_COLUMNS - 1):
+            rows[start:end] = [f"{opening}~~~~", *table, f"{indent}~~~~"]
     return "\n".join(rows)
+
+
+def _continued(opening: str) -> str:
+    """What keeps a line inside the lists and quotations that these marks open."""
+    return re.sub("[^>\t]", " ", opening)
 
 
 def _lines(source: str) -> list[Line]:
@@ -82,7 +91,7 @@ def _lines(source: str) -> list[Line]:
 
 
 def _mark_fence(token: "Token", lines: list[Line]) -> None:
-    indent = re.sub("[^>\t]", " ", lines[0].text.partition(token.markup)[0])
+    indent = _continued(lines[0].text.partition(token.markup)[0])
     is_closed = token.content.count("\n") == len(lines) - 2
     if size(lines[0].text) <= MAX_RUN:
         for line in lines[1:]:

@@ -13,18 +13,13 @@ from typing import Any, NamedTuple
 
 import chardet
 
+from assistant.core.text import ENCODINGS
 from assistant.desk.sources.files.columns import Columns
 from assistant.errors import Problem
 
 MAX_FILE_BYTES = 4 << 30
 MAX_RECORD_CHARACTERS = 16_000_000
 MAX_FIELD_CHARACTERS = 1_000_000
-
-# What Excel and Notepad write. Rarer encodings would only take short files away from these.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-32"),
-    *("cp949", "cp932", "gb18030", "cp1251", "cp1252"),
-)
 
 
 @dataclass(frozen=True)
@@ -55,7 +50,7 @@ class Export:
     def encoding(self) -> str | None:
         if self.options.encoding:
             return self.options.encoding
-        found = chardet.detect(self._sample, include_encodings=_ENCODINGS, compat_names=False)
+        found = chardet.detect(self._sample, include_encodings=ENCODINGS, compat_names=False)
         return found["encoding"]
 
     @cached_property
