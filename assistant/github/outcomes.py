@@ -1,11 +1,14 @@
 """What each reply and error of GitHub proves. Anything not listed may have taken effect."""
 
 import contextlib
+import logging
 import time
 
 import httpx
 
 from assistant.core.effects import Ambiguous, Failure, NotSent, Refused, ambiguous
+
+log = logging.getLogger(__name__)
 
 RATE_LIMITED = "rate_limited"
 BAD_CREDENTIALS = "bad_credentials"
@@ -39,6 +42,8 @@ def failure_of(response: httpx.Response, limits_in_a_row: int = 0) -> Failure | 
         return None
     if status in (403, 429) and (wait := _rate_limit(response, limits_in_a_row)):
         return NotSent(RATE_LIMITED, wait)
+    if status == 403 and (needed := response.headers.get("x-accepted-github-permissions")):
+        log.warning("GitHub asks for a permission", extra={"needed": needed})
     if status == 401:
         return NotSent(BAD_CREDENTIALS)
     if response.is_redirect:

@@ -86,3 +86,9 @@ async def test_a_path_in_place_of_the_key_is_explained(github):
     with pytest.raises(Problem, match="PRIVATE_KEY_FILE"):
         async with open_github(GitHubSettings.load(github.environment() | app)):
             pass
+
+
+def test_the_permission_that_a_403_asks_for_is_logged(caplog):
+    headers = {"X-Accepted-GitHub-Permissions": "pull_requests=write"}
+    assert outcomes.failure_of(httpx.Response(403, headers=headers)) == Refused("forbidden")
+    assert [record.needed for record in caplog.records] == ["pull_requests=write"]
