@@ -15,6 +15,7 @@ from assistant.store import Transaction
 
 # The number of columns, the hours in each, and how one is labelled.
 SPANS = {"24 hours": (24, 1, "%H:%M"), "7 days": (7, 24, "%b %-d"), "30 days": (30, 24, "%b %-d")}
+THINNEST = 1  # percent, so that a little does not look like nothing
 OUTCOMES = [outcome for outcome in Outcome if outcome is not Outcome.HANDLED]
 
 
@@ -41,7 +42,8 @@ class Chart:
         bars, floor, top = [], 0.0, self.top
         for name, values in self.series.items():
             if height := 100 * values[column] / top:
-                bars.append((name, round(100 - floor - height, 2), round(height, 2)))
+                shown = max(height, THINNEST)
+                bars.append((name, round(100 - floor - shown, 2), round(shown, 2)))
                 floor += height if self.stacked else 0
         return bars
 

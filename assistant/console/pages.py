@@ -61,7 +61,7 @@ def conversation(tx: Transaction, request: Request) -> Page:
 
 def delivery_list(tx: Transaction, request: Request) -> Page:
     state = next((each for each in State if each == request.query_params.get("state")), None)
-    rows = attention.latest_deliveries(tx, state, ROWS + 1, _before(request))
+    rows = deliveries.latest(tx, state, ROWS + 1, _before(request))
     totals = {each: glance.count_deliveries(tx, each) for each in State}
     return "deliveries", _paged(rows) | {"state": state, "totals": totals}
 

@@ -60,7 +60,7 @@ def reserve(
         over = spent_today(tx, cap.name) + usd - cap.usd
         if over <= 0:
             continue
-        if over < _in_flight(tx, cap.name):  # running calls will give most of theirs back
+        if over < in_flight(tx, cap.name):  # running calls will give most of theirs back
             return Wait(Why.DAILY_BUDGET, PATIENCE)
         return Fail(Why.DAILY_BUDGET, room_at=(day + 1) * DAY if usd <= cap.usd else None)
     call_id = tx.value(
@@ -134,7 +134,7 @@ def resume(tx: Transaction, operator: str) -> bool:
     return halted
 
 
-def _in_flight(tx: Transaction, cap: str) -> float:
+def in_flight(tx: Transaction, cap: str) -> float:
     calls = tx.rows(
         "SELECT usd, caps FROM calls WHERE state = 'reserved'"
         " AND job_id IN (SELECT id FROM jobs WHERE lease IS NOT NULL)"

@@ -20,10 +20,10 @@ class Case:
     decisions: list[Decision]
 
 
-def latest(tx: Transaction, state: State | None, limit: int) -> list[Delivery]:
-    where, values = ("WHERE state = ?", [state.value]) if state else ("", [])
-    rows = tx.rows(f"SELECT * FROM deliveries {where} ORDER BY id DESC LIMIT ?", *values, limit)
-    return [Delivery.from_row(row) for row in rows]
+def latest(tx: Transaction, state: State | None, limit: int, before: int = 2**62) -> list[Delivery]:
+    only = f"AND state = '{state.value}'" if state else ""  # spelled out for PostgreSQL's planner
+    sql = f"SELECT * FROM deliveries WHERE id < ? {only} ORDER BY id DESC LIMIT ?"
+    return [Delivery.from_row(row) for row in tx.rows(sql, before, limit)]
 
 
 def case(tx: Transaction, delivery_id: int) -> Case:

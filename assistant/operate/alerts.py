@@ -1,12 +1,14 @@
 """Tells operators, once, of anything new. An alert is a delivery like any other."""
 
+import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from assistant.core import inbox
-from assistant.core.budget import DAY
+from assistant.core.budget import DAY, in_flight
 from assistant.core.inbox import State, Submission
+from assistant.desk.builtin.states import REFRESH_SECONDS
 from assistant.operate import attention, glance
 from assistant.operate.questions import ALERT
 from assistant.operate.wording import dollars
@@ -25,6 +27,7 @@ class Alerts:
     slack: SlackSettings
     channel: str
     console: str | None  # its URL
+    started_at: float  # of this process
 
     async def tell(self) -> None:
         """What has come up since the last time goes into one message."""
@@ -32,7 +35,12 @@ class Alerts:
             await self.store.write(self._announce, news)
 
     def _news(self, tx: Transaction) -> dict[str, str]:
-        concerns = attention.find(tx, LOOKED_AT).concerns()
+        found = attention.find(tx, LOOKED_AT)
+        if tx.now < self.started_at + REFRESH_SECONDS:
+            # Any long stop leaves the sources stale, and the first refresh mends that.
+            tried = [s for s in found.sources if (s.succeeded_at or math.inf) > self.started_at]
+            found = replace(found, sources=tried)
+        concerns = found.concerns()
         lines = [*self._caps(tx), *((each.key, each.summary) for each in concerns if each.key)]
         news = {f"{ALERT}:{key}": line for key, line in lines}
         told = {
@@ -41,13 +49,9 @@ class Alerts:
         return {key: line for key, line in news.items() if key not in told}
 
     def _caps(self, tx: Transaction) -> Iterator[tuple[str, str]]:
-        # Running calls hold their worst case, and will give most of it back.
-        held = tx.value(
-            "SELECT sum(usd) FROM calls WHERE state = 'reserved'"
-            " AND job_id IN (SELECT id FROM jobs WHERE lease IS NOT NULL)"
-        )
         for spend in glance.spend_today(tx):
-            if (usd := spend.usd - (held or 0)) >= WARN_AT * spend.cap_usd:
+            # Running calls hold their worst case, and will give most of it back.
+            if (usd := spend.usd - in_flight(tx, spend.cap)) >= WARN_AT * spend.cap_usd:
                 line = f"The cap {spend.cap} is at {dollars(usd)} of {dollars(spend.cap_usd)} today"
                 yield f"cap:{spend.cap}:{spend.day}:{spend.cap_usd}", line
         used, allowed = limits.fullest(tx, self.slack)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from assistant.core import budget, decisions
-from assistant.core.deliveries import NEEDS_A_PERSON
+from assistant.core.deliveries import NEEDS_A_PERSON, latest
 from assistant.core.outbox import Delivery, State
 from assistant.desk.builtin import states
 from assistant.desk.builtin.states import SourceState
@@ -118,7 +118,7 @@ def find(tx: Transaction, limit: int) -> Attention:
     return Attention(
         budget.halted_since(tx),
         totals,
-        [d for state in totals if totals[state] for d in latest_deliveries(tx, state, limit)],
+        [d for state in totals if totals[state] for d in latest(tx, state, limit)],
         tx.value("SELECT count(*) FROM effects WHERE state = 'unknown'"),
         [UnknownEffect(*row) for row in effects],
         records.needing_a_person(tx),
@@ -126,14 +126,6 @@ def find(tx: Transaction, limit: int) -> Attention:
         [Refusal(*row) for row in refusals],
         seen,
     )
-
-
-def latest_deliveries(
-    tx: Transaction, state: State | None, limit: int, before: int = 2**62
-) -> list[Delivery]:
-    only = f"AND state = '{state.value}'" if state else ""  # spelled out for PostgreSQL's planner
-    sql = f"SELECT * FROM deliveries WHERE id < ? {only} ORDER BY id DESC LIMIT ?"
-    return [Delivery.from_row(row) for row in tx.rows(sql, before, limit)]
 
 
 def dismiss_refusals(tx: Transaction, until: float, operator: str) -> None:

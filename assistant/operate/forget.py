@@ -2,21 +2,18 @@
 
 import asyncio
 import re
-import sqlite3
-import time
 from dataclasses import dataclass
 
 from assistant.core import decisions, inbox, worker
 from assistant.desk.builtin import drafts, erasing, ids
 from assistant.errors import Problem
 from assistant.operate.erasure import erase
+from assistant.operate.scrub import scrub
 from assistant.slack import activity, threads
 from assistant.slack.intake import admission
-from assistant.store import Store, Transaction, Unavailable
-from assistant.store.sqlite import SQLiteStore
+from assistant.store import Store, Transaction
 
 SCAN = 20_000  # entries in one read
-SCRUB_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -51,13 +48,17 @@ async def plan_request(store: Store, given: str) -> Plan:
     return Plan(lanes, item_id, len(await store.read(drafts.versions, item_id)), bool(known))
 
 
+def opening(tx: Transaction, lane: str) -> str:
+    """A thread's first question, by which an operator can tell that it is the right one."""
+    return tx.value("SELECT text FROM jobs WHERE lane = ? ORDER BY id LIMIT 1", lane) or ""
+
+
 async def carry_out(store: Store, plan: Plan, operator: str) -> int:
     """Gives the number of questions erased. If it is cut short, it can be run again."""
     lanes, erased = plan.lanes, 0
     if plan.request_id:
         if plan.in_desk:
             await store.write(erasing.erase, plan.request_id)
-            await erasing.scrub(store)
         lanes = await _readers(store, plan.request_id)  # one may have read it since the plan
     for lane in lanes:
         erased += await store.write(_erase_lane, lane)
@@ -66,34 +67,6 @@ async def carry_out(store: Store, plan: Plan, operator: str) -> int:
     await store.write(decisions.record, subject, "forget", operator)
     await scrub(store)
     return erased
-
-
-async def scrub(store: Store) -> None:
-    """SQLite overwrites a deleted row, but not the copies of it that are left in the WAL and in
-    the unused parts of pages that it has been moved out of."""
-    if not isinstance(store, SQLiteStore):
-        return
-    try:
-        await store.alone(_rewrite)
-        deadline = time.monotonic() + SCRUB_SECONDS
-        while not await store.alone(_empty_wal):
-            if time.monotonic() > deadline:
-                raise Unavailable("A long reader, such as a backup, holds the WAL.")
-            await asyncio.sleep(0.1)
-    except Unavailable as error:
-        raise Problem(
-            f"It is deleted, but traces may be left in the files. {error} Run"
-            " `assistant forget scrub` once that is mended."
-        ) from None
-
-
-def _rewrite(database: sqlite3.Connection) -> None:
-    database.execute("PRAGMA temp_store = FILE")  # the copy is as large as the database
-    database.execute("VACUUM")
-
-
-def _empty_wal(database: sqlite3.Connection) -> bool:
-    return not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
 
 def _erase_lane(tx: Transaction, lane: str) -> int:

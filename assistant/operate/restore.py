@@ -14,8 +14,6 @@ from assistant.store.connect import open_postgres, open_sqlite
 from assistant.store.locks import sole_service
 from assistant.store.sqlite import FILE_NAME, SQLiteStore
 
-REPLACED = "replaced-"  # begins the name of a folder with a database that a restore replaced
-
 
 async def restore_sqlite(
     data_dir: Path, file: Path | None, operator: str
@@ -25,6 +23,8 @@ async def restore_sqlite(
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)  # noqa: ASYNC240
         with sole_service(data_dir):
             if file is None:
+                for path in data_dir.glob(f"{FILE_NAME}*"):  # noqa: ASYNC240
+                    path.chmod(0o600)  # whatever brought it back may have let others read it
                 return await _settle(data_dir, operator), None
             with tempfile.TemporaryDirectory(dir=data_dir, prefix=".restoring-") as staging:
                 _unpack(file, Path(staging, FILE_NAME))
@@ -98,7 +98,7 @@ async def _set_aside(data_dir: Path) -> Path | None:
                 f"Another program has {live} open, such as `assistant desk serve`. Stop it first."
                 " Nothing was changed."
             )
-        prefix = f"{REPLACED}{datetime.now(UTC):%Y%m%dT%H%M%SZ}-"
+        prefix = f"replaced-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-"
         kept = Path(tempfile.mkdtemp(dir=data_dir, prefix=prefix))
         for path in filter(Path.exists, (live, wal)):
             (kept / path.name).hardlink_to(path)  # so the folder is never without a database

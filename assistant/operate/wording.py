@@ -22,6 +22,12 @@ REASONS = {
     "queue_full": "too many questions were pending",
     "not_cleared": "the channel, the asker or the desk did not pass the check",
     "unchecked": "the check before the work had no answer for an hour",
+    "not_in_channel": "the bot is not in the channel",
+    "channel_archived": "the channel is archived",
+    "channel_shared": "the channel is shared outside the workspace",
+    "channel_public": "the channel is public",
+    "channel_not_allowed": "the channel is no longer allowed",
+    "person_not_allowed": "the asker is no longer allowed",
     "restored": "unfinished in the backup that was restored",
 }
 
@@ -29,6 +35,8 @@ REASONS = {
 def why(reason: str) -> str:
     if re.fullmatch(r"\w*(Disconnected|Connection|OS|Protocol|Read)\w*Error", reason):
         return "the connection broke before the far side answered"
+    if status := re.fullmatch(r"http_(\d+)", reason):
+        return f"the far side answered with HTTP {status[1]}"
     return REASONS.get(reason, reason.replace("_", " "))
 
 

@@ -1,5 +1,6 @@
 """The console, alerts and retention."""
 
+import time
 from functools import partial
 
 from assistant.core.duty import Duty
@@ -14,11 +15,12 @@ RETENTION_SECONDS = 3600.0
 
 async def attach(parts: Parts) -> None:
     settings, slack, store = parts.settings.operate, parts.settings.slack, parts.store
+    began = time.time()
 
     async def watch() -> None:
         """Runs even without alerts: `assistant status` tells by it that a service is there."""
         if slack and settings.alert_channel:
-            await Alerts(store, slack, settings.alert_channel, settings.console_link).tell()
+            await Alerts(store, slack, settings.alert_channel, settings.console_link, began).tell()
 
     parts.repeat(Duty(store, glance.WATCH, glance.WATCH_SECONDS, watch))
     if days := settings.retention_days:

@@ -58,6 +58,21 @@ async def test_all_that_is_new_comes_in_one_message(sandbox, service, store):
     assert len(await alerts(sandbox, store)) == 1
 
 
+async def test_a_source_that_a_long_stop_left_stale_gets_one_refresh_first(
+    sandbox, service, store, monkeypatch
+):
+    def last_read_yesterday(tx):
+        states.register(tx, "zendesk", is_live=True)
+        tx.execute("UPDATE request_sources SET succeeded_at = ?", tx.now - budget.DAY)
+
+    await service.start()
+    await alerts(sandbox, store)
+    await store.write(last_read_yesterday)
+    assert await alerts(sandbox, store) == []
+    monkeypatch.setattr("assistant.operate.alerts.REFRESH_SECONDS", 0)
+    assert "zendesk is stale" in (await alerts(sandbox, store))[0]
+
+
 async def test_an_alert_that_fails_raises_no_other(sandbox, service, store, cli):
     sandbox.slack.fail_next("chat.postMessage", "not_in_channel", times=100)
     await store.write(budget.halt)

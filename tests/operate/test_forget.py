@@ -6,10 +6,11 @@ import pytest
 
 from assistant.core import inbox
 from assistant.core.inbox import Submission
+from assistant.desk.builtin import erasing
 from assistant.desk.builtin.importing import import_requests
 from assistant.desk.request import Request
-from assistant.operate import forget
 from assistant.operate.erasure import erase
+from assistant.operate.scrub import scrub
 from assistant.sandbox import CHANNEL, tool_call
 from tests.operate.scenes import all_sent, column
 
@@ -69,7 +70,7 @@ async def test_no_copy_is_left_in_a_page_that_a_row_was_moved_out_of(store, tmp_
     await store.write(lambda tx: [answer_twenty(tx, first) for first in range(0, 2000, 20)])
     gone = set(chance.sample(range(2000), 600))
     await store.write(erase, [n + 1 for n in gone])
-    await forget.scrub(store)
+    await scrub(store)
     left = {int(n) for n in re.findall(rb"word(\d{5})x", on_disk(tmp_path / "data"))}
     assert left == set(range(2000)) - gone
 
@@ -98,6 +99,14 @@ async def test_a_forgotten_request_takes_its_drafts_and_readers_and_does_not_com
         assert not [w for w in (b"zanzibar", b"quokka", b"xylophon", b"pangolin") if w in data]
 
 
+@pytest.mark.sqlite
+async def test_an_erasure_that_was_cut_short_can_be_finished(store, cli, tmp_path):
+    await import_requests(store, REQUESTS)
+    await store.write(erasing.erase, "7")
+    assert (await cli("forget", "scrub")).exit_code == 0
+    assert b"quokka" not in on_disk(tmp_path / "data")
+
+
 async def test_forgetting_a_running_question_leaves_no_reply(sandbox, service, store, cli):
     await service.start()
     hold = sandbox.model.hold_next()
@@ -114,7 +123,8 @@ async def test_forgetting_a_running_question_leaves_no_reply(sandbox, service, s
 async def test_nothing_is_erased_without_a_yes_or_on_a_wrong_name(sandbox, service, store, cli):
     await service.start()
     await ask(sandbox, "Hello", "Hi")
-    assert (await cli("forget", "thread", "1", input="n\n")).exit_code == 1
+    declined = await cli("forget", "thread", "1", input="n\n")
+    assert (declined.exit_code, "Thread: Hello" in declined.output) == (1, True)
     assert "Slack link" in (await cli("forget", "thread", "yesterday's", "--yes")).output
     assert "Nothing is stored" in (await cli("forget", "thread", "99", "--yes")).output
     assert "no request" in (await cli("forget", "request", "%", "--yes")).output

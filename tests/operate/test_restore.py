@@ -194,6 +194,13 @@ class TestFiles:
         for path in (tmp_path / "backup.db", tmp_path / "data", *tmp_path.glob("data/**/*")):
             assert not stat.S_IMODE(path.stat().st_mode) & 0o077, path
 
+    async def test_a_database_that_was_copied_back_becomes_private(self, service, cli, tmp_path):
+        await service.start()
+        await service.crash()
+        (file := tmp_path / "data/assistant.sqlite").chmod(0o644)
+        assert (await cli("restore", "--in-place")).exit_code == 0
+        assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
     async def test_a_damaged_database_can_be_replaced(self, service, cli, restore, tmp_path):
         await service.start()
         await cli("backup", "backup.db")
