@@ -1,5 +1,7 @@
 # Two nodes on one PostgreSQL. Add a POSTGRES_PASSWORD to .env, then from the project's folder:
 #   docker compose --env-file .env -f deploy/compose.postgres.yaml up -d --build
+# The image has no pg_dump, so back up in the database's container: in place of `up -d --build`,
+#   exec -T database pg_dump --username assistant --format custom > assistant.dump
 name: assistant-nodes
 
 x-node: &node

@@ -138,6 +138,7 @@ async def _storage(env: Environment) -> AsyncIterator[Finding]:
 
 def _database(tx: Transaction, where: str) -> Finding:
     facts.put(tx, "health_probe", str(tx.now))
+    facts.remove(tx, "health_probe")  # a new database must stay empty for `assistant db copy`
     if budget.halted_since(tx):
         fix = "Settle the billing problem, then run `assistant resume`."
         return Finding("Database", "records a billing halt", fix)

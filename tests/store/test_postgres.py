@@ -183,7 +183,9 @@ async def test_writes_that_nobody_waits_for_any_more_do_not_hold_up_the_queue(st
     assert await store.read(facts.get, "a") is None
 
 
-async def test_everything_resumes_after_an_outage_listeners_included(own_postgres, impatient):
+async def test_everything_resumes_after_an_outage_listeners_included(
+    own_postgres, impatient, caplog
+):
     url, woken = own_postgres.create(), asyncio.Event()
 
     async def other_node_is_heard():
@@ -203,6 +205,7 @@ async def test_everything_resumes_after_an_outage_listeners_included(own_postgre
             assert store.failed_at > 0
             own_postgres.start()
             await other_node_is_heard()
+            assert caplog.messages.count("PostgreSQL is away") == 1
 
         own_postgres.pause()
         writes = (store.write(facts.put, "a", "3") for _ in range(20))

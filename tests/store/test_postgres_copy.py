@@ -92,6 +92,14 @@ async def test_a_copy_that_loses_its_connection_says_how_to_go_on(in_source, cop
     assert (await copy()).exit_code == 0
 
 
+async def test_a_database_that_doctor_has_checked_is_still_empty(
+    in_source, cli, copy, postgres_url
+):
+    await in_source(facts.put, "a", "1")
+    assert "takes writes" in (await cli("doctor", ASSISTANT_DATABASE_URL=postgres_url)).output
+    assert (await copy()).exit_code == 0
+
+
 async def test_a_database_with_rows_is_left_alone(in_source, copy, postgres_url):
     await in_source(facts.put, "a", "ours")
     await in_target(postgres_url, facts.put, "a", "theirs")

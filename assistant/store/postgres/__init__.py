@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -12,8 +13,10 @@ import psycopg
 from psycopg import sql
 
 from assistant.store.postgres.connection import Connection, PostgresTransaction, address
-from assistant.store.postgres.pool import Mode, Pool
+from assistant.store.postgres.pool import Mode, Pool, reason_of
 from assistant.store.transaction import P, Store, StoreError, T, Transaction, Unavailable
+
+log = logging.getLogger(__name__)
 
 WRITERS = 4
 READERS = 2
@@ -105,14 +108,23 @@ class PostgresStore(Store):
         return result
 
     async def _listen(self) -> None:
+        """A node has one listener, so this is also where an outage is logged, once."""
+        away = False
         while True:
-            with contextlib.suppress(psycopg.Error):
+            try:
                 connecting = psycopg.AsyncConnection.connect(self._address, autocommit=True)
                 async with await connecting as connection:
                     await connection.execute(f"LISTEN {CHANNEL}")
+                    if away:
+                        log.info("PostgreSQL is back")
+                    away = False
                     self._announce(list(self._listeners))  # for whatever was missed
                     async for notice in connection.notifies():
                         node, *topics = notice.payload.split("\n")
                         if node != self._node:
                             self._announce(topics)
+            except psycopg.Error as error:
+                if not away:
+                    log.warning("PostgreSQL is away", extra={"reason": reason_of(error)})
+                away = True
             await asyncio.sleep(0.25)

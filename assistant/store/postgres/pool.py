@@ -140,8 +140,7 @@ class Pool:
                 if not _is_outage(error, call.mode):
                     raise
                 connection.close()  # the next one may reach a new primary
-            reason = error.diag.message_primary or str(error).partition("\n")[0]
-            raise Unavailable(f"Can't use PostgreSQL: {reason.rstrip('.')}.") from None
+            raise Unavailable(f"Can't use PostgreSQL: {reason_of(error)}.") from None
         finally:
             self._put_back(call)
 
@@ -169,6 +168,10 @@ class Pool:
                 self._idle.append(connection)
             else:
                 connection.close()
+
+
+def reason_of(error: psycopg.Error) -> str:
+    return (error.diag.message_primary or str(error).partition("\n")[0]).rstrip(".")
 
 
 def _is_outage(error: psycopg.Error, mode: Mode) -> bool:
