@@ -13,8 +13,10 @@ FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin assistant \
  && install -d -m 0700 -o assistant -g assistant /data
 COPY --from=build /opt/assistant /opt/assistant
+# `assistant forget` makes a temporary copy of the database, and /tmp may be in memory.
 ENV PATH=/opt/assistant/bin:$PATH \
     ASSISTANT_DATA_DIR=/data \
+    SQLITE_TMPDIR=/data \
     ASSISTANT_HOST=0.0.0.0 \
     ASSISTANT_PORT=8000
 USER 10001:10001

@@ -10,6 +10,8 @@ from assistant.slack.bot import Bot
 from assistant.slack.threads import SLACK, Thread
 from assistant.store import Transaction, facts
 
+STANDS_IN = "stands_in"  # the reason of a notice that takes the place of an answer we don't have
+
 
 @dataclass(frozen=True)
 class Settled:
@@ -19,7 +21,7 @@ class Settled:
 
 def settle(tx: Transaction, operator: str) -> Settled:
     """Leaves nothing that would be paid for, run or sent by itself."""
-    deliveries = tx.value("SELECT count(*) FROM deliveries WHERE state IN ('ready', 'delivering')")
+    deliveries = _doubt_unsent(tx, RESTORED)
     # Reviews stay: one that has begun to pay becomes unknown at the start, and any other looks
     # for its marker before it pays.
     keys = tx.rows("SELECT key FROM jobs WHERE ended_at IS NULL AND kind <> ?", REVIEW)
@@ -29,16 +31,24 @@ def settle(tx: Transaction, operator: str) -> Settled:
         journal.abandon(tx, job.id)
         if job.kind == SLACK:
             _queue_notice(tx, job)
+    _doubt_unsent(tx, STANDS_IN)
     tx.execute(
-        "UPDATE deliveries SET state = 'unknown', evidence = '', looks = 0, lease = NULL,"
-        " reason = CASE state WHEN 'unknown' THEN reason ELSE ? END, not_before = ?, updated_at = ?"
-        " WHERE state IN ('ready', 'delivering', 'unknown')",
-        *(RESTORED, tx.now, tx.now),
+        "UPDATE deliveries SET evidence = '', looks = 0, lease = NULL, not_before = ?"
+        " WHERE state = 'unknown'",
+        tx.now,
     )
     tx.execute("UPDATE duties SET lease = NULL, not_before = 0")
     facts.put(tx, "restored_at", str(tx.now))
     decisions.record(tx, "database", "restore", operator)
     return Settled(len(keys), deliveries)
+
+
+def _doubt_unsent(tx: Transaction, reason: str) -> int:
+    return tx.execute(
+        "UPDATE deliveries SET state = 'unknown', reason = ?, updated_at = ?"
+        " WHERE state IN ('ready', 'delivering')",
+        *(reason, tx.now),
+    )
 
 
 def _queue_notice(tx: Transaction, job: Job) -> None:

@@ -29,6 +29,7 @@ REASONS = {
     "channel_not_allowed": "the channel is no longer allowed",
     "person_not_allowed": "the asker is no longer allowed",
     "restored": "unfinished in the backup that was restored",
+    "stands_in": "its question was unfinished in the backup, so this text stands in for the answer",
 }
 
 

@@ -10,6 +10,7 @@ from assistant.console.differences import changes
 from assistant.core import budget
 from assistant.core.outbox import State
 from assistant.operate import tally
+from assistant.operate.settling import settle
 from assistant.sandbox import tool_call
 from tests.console.conftest import TOKEN
 from tests.operate.scenes import all_sent, column, lose_a_reply, question, unknown_effect
@@ -88,6 +89,18 @@ async def test_a_timeline_runs_from_receipt_to_delivery(sandbox, store, mina):
         text = text[text.index(step) + 1 :]
     for path in (*pages.SECTIONS, "/charts?span=24+hours", "/deliveries?state=done"):
         assert (await mina.get(path)).status_code == 200
+
+
+async def test_a_notice_that_stood_in_for_an_answer_is_not_shown_as_posted(sandbox, store, mina):
+    hold = sandbox.model.hold_next()
+    await sandbox.mention("Hello")
+    await hold.reached()
+    await store.write(settle, "Mina")
+    assert "restored from a backup" in (await mina.get("/deliveries/1")).text
+    await mina.decide("delivery/1/confirm")
+    for path in ("/deliveries/1", "/conversations/1"):
+        text = (await mina.get(path)).text
+        assert ("only in the thread" in text, "restored from a backup" in text) == (True, False)
 
 
 async def test_lists_page_through_everything_once(store, mina):
