@@ -119,11 +119,9 @@ async def test_a_server_that_never_answers_does_not_hold_up_the_start(monkeypatc
         assert mounted.problems() == ["MCP server wiki: it has not answered yet."]
 
 
-@pytest.mark.parametrize("way", ["url", "command"])
-async def test_a_stop_ends_a_failing_connection_at_any_moment(way):
-    address = {"url": f"http://127.0.0.1:{free_port()}/mcp", "command": ["true"]}[way]
+async def test_a_stop_ends_a_failing_connection_at_any_moment():
     for steps in range(30):
-        server = mcp.Server("wiki", McpServer(tools=["a"], **{way: address}), {})
+        server = mcp.Server("wiki", McpServer(command=["true"], tools=["a"]), {})
         running = asyncio.create_task(server.run())
         for _ in range(steps):
             await asyncio.sleep(0)

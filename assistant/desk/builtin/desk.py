@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from assistant.core.effects import Done, Effect, Failed, Policy, unwrap
+from assistant.core.effects import Done, Effect, Failed, NotSent, Policy, unwrap
 from assistant.desk import contract
 from assistant.desk.builtin import drafts, listing, mirror, records, states, statistics, sync, views
 from assistant.desk.builtin.refresh import Refresh
@@ -44,12 +44,16 @@ class BuiltinDesk:
         stored = await self.store.read(mirror.find, item_id)
         if not stored or not (source := self.refresher.sources.get(stored.source)):
             return {}
+        if await self.store.read(states.must_wait, source.name):
+            return {}  # it is shown as stale
         match await CURRENT.perform(partial(source.current, stored.request)):
             case Done(None):
                 await self.store.write(sync.remove, source.name, [stored.request.key])
             case Done(request):
                 if request and request != stored.request:
                     await self.store.write(sync.put, source.name, [records.record(request)])
+            case NotSent(reason, retry_after) if retry_after:
+                await self.store.write(states.fail, source.name, reason, retry_after)
             case failure:
                 return {"note": f"This is the last copy; its source failed: {failure.reason}"}
         return {}

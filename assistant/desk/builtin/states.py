@@ -55,6 +55,12 @@ def fail(tx: Transaction, name: str, error: str, retry_after: float | None = Non
     tx.execute(sql, error, tx.now + (retry_after or 0), name)
 
 
+def must_wait(tx: Transaction, name: str) -> bool:
+    """Whether the source has asked not to be called yet."""
+    sql = "SELECT 1 FROM request_sources WHERE name = ? AND retry_at > ?"
+    return bool(tx.value(sql, name, tx.now))
+
+
 def reset(tx: Transaction, name: str) -> None:
     """Stops a running sync, and has the next one start from the beginning."""
     sql = "UPDATE request_sources SET step = step + 1, bookmark = NULL WHERE name = ?"

@@ -96,11 +96,10 @@ class Sync:
 def _begin(tx: Transaction, source: str) -> Row | None:
     """Fences off any earlier sync. None while the source has asked us to wait."""
     states.register(tx, source, is_live=True)
-    return tx.row(
-        "UPDATE request_sources SET step = step + 1 WHERE name = ? AND retry_at <= ?"
-        " RETURNING step, bookmark",
-        *(source, tx.now),
-    )
+    if states.must_wait(tx, source):
+        return None
+    sql = "UPDATE request_sources SET step = step + 1 WHERE name = ? RETURNING step, bookmark"
+    return tx.row(sql, source)
 
 
 def put(tx: Transaction, source: str, batch: Sequence[Record]) -> None:

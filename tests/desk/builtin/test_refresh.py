@@ -168,6 +168,18 @@ async def test_reading_a_request_asks_its_source_first(desk, feed):
         await desk.request("a")
 
 
+async def test_reading_a_request_waits_out_a_rate_limit_too(desk, feed):
+    def limited(request):
+        calls.append(request)
+        raise Failed(NotSent("rate limited", retry_after=600))
+
+    feed.steps, feed.now, calls = [Page([A])], limited, []
+    await desk.refresh()
+    for _ in range(2):
+        assert (await desk.request("a"))["stale_sources"][0]["error"] == "rate limited"
+    assert len(calls) == 1
+
+
 async def test_a_dropped_source_that_is_still_set_up_is_read_from_its_start(desk, feed, store):
     feed.steps = [Page([A], cursor="1")]
     await desk.refresh()

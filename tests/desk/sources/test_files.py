@@ -228,6 +228,11 @@ def test_other_ways_to_say_that_a_request_is_closed(content):
     assert [request.is_open for request in read(content)] == [False, True]
 
 
+def test_a_zone_in_a_columns_name_applies_to_its_times():
+    (request,) = read("제목,접수일시(KST)\n환불,2026-03-04 오후 2:30\n")
+    assert request.created_at == at(2026, 3, 4, 5, 30)
+
+
 def test_a_column_that_says_since_when_a_request_waits_is_believed():
     waits, answered = read("title,Created,Waiting since\na,2026-03-04,2026-03-09\nb,2026-03-04,\n")
     assert (waits.waiting_since, answered.waiting_since) == (at(2026, 3, 9), None)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -48,7 +48,7 @@ class Dates:
         self._every_date = every_date
         self._day = lru_cache(maxsize=16_384)(self._parse_day)  # many rows share a day
 
-    def seconds(self, text: str) -> float | None:
+    def seconds(self, text: str, column: str = "") -> float | None:
         """Raises ValueError with a clause that says what is wrong."""
         try:
             moment = self._parse(text)
@@ -62,7 +62,9 @@ class Dates:
         if not 1970 <= moment.year < 2200:
             raise ValueError("is not a date between 1970 and 2199")
         if moment.tzinfo is None:
-            moment, self.used_zone = moment.replace(tzinfo=self.zone), True
+            named = _zone_in(column)
+            self.used_zone |= not named
+            moment = moment.replace(tzinfo=named or self.zone)
         return moment.timestamp()
 
     def _parse(self, text: str) -> datetime:
@@ -140,6 +142,13 @@ def _zone(name: str | None, offset: int | None) -> int | None:
     if name and offset is None and name not in _ZONES:
         raise _Unclear(f"has a time zone, {name}, that is not clear. Remove it and add --timezone")
     return _ZONES[name] * 3600 if name and offset is None else offset
+
+
+@lru_cache(maxsize=64)
+def _zone_in(column: str) -> tzinfo | None:
+    """As in "Created (KST)"."""
+    name = column.rpartition("(")[2].removesuffix(")")
+    return timezone(timedelta(hours=_ZONES[name])) if name in _ZONES else None
 
 
 def _from_number(text: str) -> datetime:

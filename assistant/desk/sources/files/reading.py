@@ -150,7 +150,7 @@ class Reading:
         if is_jira and not chosen and row.other("projecttype", "프로젝트유형") not in _NO_CUSTOMERS:
             self._remarks[
                 "Comments left out, because Jira does not mark the internal ones"
-                " (--map conversation=Comment reads them all)"
+                f" (--map conversation={row.column('conversation')} reads them all)"
             ] += len(cells)
             return [], len(cells)
         return [message for cell in cells for message in values.messages(cell)], 0
@@ -159,7 +159,7 @@ class Reading:
         if not text or (word := text.lower()) in _YES or word in _NO:
             return None
         try:
-            return self._dates.seconds(text)
+            return self._dates.seconds(text, row.column(field))
         except ValueError as error:
             advice = ". To read another column, or none, use --map" * str(error).endswith("date")
             raise Problem(f'"{text[:60]}" in {row.column(field)} {error}{advice}') from None
