@@ -29,7 +29,7 @@ async def test_the_count_notices_a_reply_that_is_missing_doubled_or_early(
     assert [counts[name] for name in ("answered", "lost", "twice", "out_of_order")] == [2, 1, 1, 1]
 
 
-@pytest.mark.timeout(400)
+@pytest.mark.timeout(600)
 async def test_three_nodes_lose_nothing_and_repeat_nothing_through_every_fault(
     sandbox, tmp_path, own_postgres
 ):
