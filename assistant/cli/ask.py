@@ -1,10 +1,10 @@
 import asyncio
 import logging
+import time
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from typing import cast
 
 import click
@@ -23,10 +23,12 @@ from assistant.errors import Problem
 from assistant.service.desk import open_colleague
 from assistant.settings import environment
 from assistant.settings.desk import DeskSettings
+from assistant.settings.mcp import McpSettings
 from assistant.settings.model import AgentSettings
-from assistant.settings.sources import McpSettings, SourcesSettings
+from assistant.settings.sources import SourcesSettings
 from assistant.slack import replies
 from assistant.slack.notices import language_of, say
+from assistant.slack.reading.prompt import heading
 from assistant.slack.rendering.layout import Piece, Style
 from assistant.store import Transaction
 
@@ -102,6 +104,4 @@ def _print(pieces: Iterable[Piece]) -> None:
 
 
 def _with_author(message: Message) -> Message:
-    now = datetime.now().astimezone()
-    heading = f"[From {message.author}, {now:%A} {now.day} {now:%B %Y, %H:%M %Z}]"
-    return replace(message, text=f"{heading}\n{message.text}")
+    return replace(message, text=f"{heading(message.author, time.time(), None)}\n{message.text}")

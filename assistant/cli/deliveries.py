@@ -5,7 +5,6 @@ import click
 from assistant.cli import context
 from assistant.cli.output import (
     json_option,
-    moment,
     one_line,
     print_fields,
     print_json,
@@ -13,6 +12,8 @@ from assistant.cli.output import (
 )
 from assistant.core import deliveries as outbox
 from assistant.core.outbox import Delivery, State
+from assistant.core.times import utc
+from assistant.operate.wording import why
 from assistant.store import Transaction
 
 TABLE_ROWS = 50
@@ -37,7 +38,7 @@ def list_(state: State | None, limit: int | None, as_json: bool) -> None:
     elif found:
         print_table(
             ("ID", "State", "Made", "Why", "Reply"),
-            ((d.id, d.state, moment(d.created_at), d.reason, one_line(d.text)) for d in found),
+            ((d.id, d.state, utc(d.created_at), why(d.reason), one_line(d.text)) for d in found),
         )
         if len(found) == limit:
             click.echo(f"These are the newest {limit}. Raise --limit for more.")
@@ -53,20 +54,20 @@ def show(delivery_id: int, as_json: bool) -> None:
     case = context.read(outbox.case, delivery_id)
     delivery = case.delivery
     made = [
-        {"action": d.action, "operator": d.operator, "at": moment(d.created_at)}
+        {"action": d.action, "operator": d.operator, "at": utc(d.created_at)}
         for d in case.decisions
     ]
     if as_json:
         asked = {"question": case.question, "author": case.author, "decisions": made}
         print_json(_fields(delivery) | asked)
         return
-    actions = "confirm|resend|dismiss" if delivery.state is State.UNKNOWN else "resend|dismiss"
+    actions = "look|confirm|resend|dismiss" if delivery.state is State.UNKNOWN else "resend|dismiss"
     is_open = delivery.state in outbox.NEEDS_A_PERSON
     print_fields(
         {
             "Delivery": f"{delivery.id}, {delivery.state}",
             "Resend of": delivery.resend_of,
-            "Why": delivery.reason,
+            "Why": why(delivery.reason),
             "Evidence": delivery.evidence,
             "Thread": delivery.address.get("link"),
             "Asked by": case.author,
@@ -78,23 +79,30 @@ def show(delivery_id: int, as_json: bool) -> None:
     )
 
 
-def _add_decision(decide: Callable[[Transaction, int, str], Delivery], summary: str) -> None:
-    @deliveries.command(decide.__name__, help=summary)
+def _add_decision(
+    name: str, decide: Callable[[Transaction, int, str], Delivery], summary: str
+) -> None:
+    @deliveries.command(name, help=summary)
     @id_argument
     @json_option
     def command(delivery_id: int, as_json: bool) -> None:
         delivery = context.write(decide, delivery_id, context.operator())
         if as_json:
             print_json(_fields(delivery))
+        elif delivery.state is State.UNKNOWN:
+            click.echo(f"The service will look. See `assistant deliveries show {delivery.id}`.")
         elif delivery.id == delivery_id:
             click.echo(f"Delivery {delivery.id} is {delivery.state}.")
         else:
             click.echo(f"Delivery {delivery_id} will be sent again as delivery {delivery.id}.")
 
 
-_add_decision(outbox.confirm, "Record that you saw the reply arrive.")
-_add_decision(outbox.resend, "Send it again, as a new delivery that passes the same checks.")
-_add_decision(outbox.dismiss, "Leave it as it is, and take it off the list.")
+_add_decision("look", outbox.look_again, "Have the service look for its marker once more.")
+_add_decision("confirm", outbox.confirm, "Record that you saw the reply arrive.")
+_add_decision(
+    "resend", outbox.resend, "Send it again, as a new delivery that passes the same checks."
+)
+_add_decision("dismiss", outbox.dismiss, "Leave it as it is, and take it off the list.")
 
 
 def _fields(delivery: Delivery) -> dict[str, object]:
@@ -108,6 +116,6 @@ def _fields(delivery: Delivery) -> dict[str, object]:
         "reason": delivery.reason,
         "evidence": delivery.evidence,
         "resend_of": delivery.resend_of,
-        "created_at": moment(delivery.created_at),
+        "created_at": utc(delivery.created_at),
         "text": delivery.text,
     }

@@ -8,6 +8,7 @@ import click
 
 from assistant.cli import context
 from assistant.cli.output import json_option, one_line, plain, print_json, print_table
+from assistant.core.text import counted
 from assistant.desk import export as exporting
 from assistant.desk.builtin import drafts as stored
 from assistant.desk.builtin import ids
@@ -69,7 +70,7 @@ def export(
             file.write(text.encode())
     except OSError as error:
         raise Problem(f"Can't write {output}: {error.strerror}.") from None
-    click.echo(f"Wrote {len(rows):,} draft{'s' * (len(rows) != 1)} to {output}.")
+    click.echo(f"Wrote {counted(len(rows), 'draft')} to {output}.")
 
 
 COMMANDS = (drafts, export)

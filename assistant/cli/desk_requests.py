@@ -13,6 +13,7 @@ from pydantic_core import to_json
 from assistant.cli import context, output
 from assistant.cli.output import json_option, one_line, plain
 from assistant.core.effects import Failed
+from assistant.core.text import counted
 from assistant.desk.builtin import drafts, ids, listing, mirror, states, views
 from assistant.desk.contract import Filters, Json
 from assistant.errors import Problem
@@ -94,7 +95,7 @@ def _print_table(items: list[Json], total: int) -> None:
         rows = ([one_line(item.get(name, ""), 64) for name in TABLE] for item in items)
         output.print_table([_label(name) for name in TABLE], rows)
     more = f"{len(items):,} of {total:,} requests. Raise --limit for more."
-    click.echo(more if len(items) < total else f"{total:,} request{'s' * (total != 1)}.")
+    click.echo(more if len(items) < total else f"{counted(total, 'request')}.")
 
 
 def _print_json(filters: Filters, limit: int) -> None:

@@ -4,9 +4,9 @@ import click
 
 from assistant.cli import context
 from assistant.cli.output import one_line, plain
+from assistant.core.text import counted
 from assistant.operate import forget as forgetting
 from assistant.operate.scrub import scrub
-from assistant.operate.wording import counted
 from assistant.settings import environment
 from assistant.settings.store import StoreSettings
 from assistant.store import Store

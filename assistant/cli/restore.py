@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from assistant.cli import context
+from assistant.core.text import counted
 from assistant.operate.restore import restore_postgres, restore_sqlite
-from assistant.operate.wording import counted
 from assistant.settings import environment
 from assistant.settings.store import StoreSettings
 

@@ -4,7 +4,8 @@ from dataclasses import asdict
 import click
 
 from assistant.cli import context
-from assistant.cli.output import json_option, moment, plain, print_fields, print_json, print_table
+from assistant.cli.output import json_option, plain, print_fields, print_json, print_table
+from assistant.core.times import utc
 from assistant.errors import Problem
 from assistant.review import records
 from assistant.review.reasons import Reason
@@ -122,7 +123,7 @@ def show(review_id: int, as_json: bool) -> None:
             "Why": found.why,
             "Of": f"{_name(found)} {found.link}".strip(),
             "Commit": found.head,
-            "Asked": moment(found.created_at),
+            "Asked": utc(found.created_at),
             "Cost": _cost(found),
             "Coverage": _coverage(found),
             "Unread": "\n".join(f"{path} ({why})" for path, why in found.unread.items()),
@@ -167,4 +168,4 @@ def _cost(found: Review) -> str:
 
 
 def _fields(found: Review) -> dict[str, object]:
-    return asdict(found) | {"created_at": moment(found.created_at)}
+    return asdict(found) | {"created_at": utc(found.created_at)}

@@ -10,6 +10,7 @@ import click
 from assistant.cli.output import plain
 from assistant.errors import Problem
 from assistant.slack.api import CHANNELS, PEOPLE, Api
+from assistant.slack.gate import SHARED
 
 MAX_SHOWN = 20
 
@@ -43,7 +44,7 @@ async def channels(api: Api, *, public: bool) -> list[Choice]:
     return [
         Choice(one["id"], f"#{one['name']}", (one["name"],))
         async for one in api.each(CHANNELS, "channels", types=types, exclude_archived="true")
-        if not (one.get("is_shared") or one.get("is_ext_shared"))
+        if not any(one.get(flag) for flag in SHARED)
     ]
 
 

@@ -3,13 +3,15 @@ from dataclasses import asdict
 import click
 
 from assistant.cli import context
-from assistant.cli.output import json_option, moment, plain, print_fields, print_json
+from assistant.cli.output import json_option, plain, print_fields, print_json
 from assistant.core import journal
+from assistant.core.text import counted
+from assistant.core.times import utc
 from assistant.errors import Problem
 from assistant.operate import attention, glance
 from assistant.operate.attention import Attention
 from assistant.operate.glance import Glance
-from assistant.operate.wording import ago, counted, dollars, duration
+from assistant.operate.wording import ago, dollars, duration
 from assistant.store import Transaction
 
 LISTED = 10  # of each kind
@@ -90,7 +92,7 @@ def _print_json(now: Glance, found: Attention) -> None:
     print_json(
         {
             "running": now.running,
-            "seen_at": moment(now.seen_at) if now.seen_at else None,
+            "seen_at": utc(now.seen_at) if now.seen_at else None,
             "queues": [asdict(queue) for queue in now.queues],
             "unsent": now.unsent,
             "spend": [{"cap": s.cap, "usd": s.usd, "cap_usd": s.cap_usd} for s in now.spend],
@@ -99,7 +101,7 @@ def _print_json(now: Glance, found: Attention) -> None:
                 {
                     "kind": concern.kind,
                     "summary": concern.summary,
-                    "since": moment(concern.since) if concern.since else None,
+                    "since": utc(concern.since) if concern.since else None,
                     "command": concern.command,
                 }
                 for concern in found.concerns()

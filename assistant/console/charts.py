@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from assistant.core.budget import DAY
+from assistant.core.times import DAY
 from assistant.operate import glance, tally
 from assistant.operate.questions import Outcome
 from assistant.operate.tally import HOUR, Count

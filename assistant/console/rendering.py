@@ -6,7 +6,7 @@ from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from assistant.core.text import clip
+from assistant.core.text import clip, counted
 from assistant.operate import wording
 
 TONES = {
@@ -49,7 +49,7 @@ _templates.filters |= {
     "ago": wording.ago,
     "choice": choice,
     "clip": partial(clip, limit=4000),
-    "counted": wording.counted,
+    "counted": counted,
     "dollars": wording.dollars,
     "duration": wording.duration,
     "json": partial(json.dumps, ensure_ascii=False, indent=2),

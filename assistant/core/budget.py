@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from assistant.core import decisions
 from assistant.core.attempt import Fail, Wait, Why
 from assistant.core.inbox import Job
+from assistant.core.times import DAY
 from assistant.store import Transaction, facts
 
-DAY = 86_400
 HALT = "billing_halt"
 PATIENCE = 15 * 60
 

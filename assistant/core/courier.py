@@ -5,7 +5,16 @@ from collections.abc import Awaitable, Sequence
 from typing import Protocol, TypeVar
 
 from assistant.core import outbox
-from assistant.core.effects import Ambiguous, Done, Failure, NotSent, Outcome, Refused, ambiguous
+from assistant.core.effects import (
+    Ambiguous,
+    Done,
+    Failure,
+    NotSent,
+    Outcome,
+    Refused,
+    ambiguous,
+    wait_of,
+)
 from assistant.core.logs import current_job
 from assistant.core.outbox import Delivery, State
 from assistant.core.pump import Pump
@@ -109,7 +118,7 @@ class Courier(Pump[Delivery]):
                 evidence = "Our marker was not found, which does not prove that nothing arrived."
             case failure:
                 evidence = f"The look for our marker could not be made ({failure.reason})."
-                wait = wait and max(wait, _retry_after(failure))
+                wait = wait and max(wait, wait_of(failure) or 0)
         await self._release(delivery, State.UNKNOWN, wait, evidence=evidence, looks=looks + 1)
 
     async def _release(
@@ -127,12 +136,8 @@ def _hold(tx: Transaction, delivery: Delivery, failure: Failure) -> None:
         reason = f"the check before sending had no answer for an hour ({failure.reason})"
         outbox.release(tx, delivery, State.WITHHELD, None, reason=reason)
     else:
-        wait = min(max(_retry_after(failure), min(max(1, held / 2), 60)), HOLD_SECONDS - held)
+        wait = min(max(wait_of(failure) or 0, min(max(1, held / 2), 60)), HOLD_SECONDS - held)
         outbox.release(tx, delivery, State.READY, wait, reason=failure.reason, held_since=since)
-
-
-def _retry_after(failure: Failure) -> float:
-    return (failure.retry_after or 0) if isinstance(failure, NotSent) else 0
 
 
 async def _guarded(call: Awaitable[Outcome[T]]) -> Outcome[T]:

@@ -1,13 +1,16 @@
 """Every call that leaves the process says beforehand what a second try would do."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import re
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, TypeAlias, TypeVar
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
+
+MAX_WAIT = 3600
 
 
 class Policy(StrEnum):
@@ -63,6 +66,17 @@ def unwrap(outcome: Outcome[T]) -> T:
     if isinstance(outcome, Done):
         return outcome.value
     raise Failed(outcome)
+
+
+def wait_of(failure: Failure) -> float | None:
+    return failure.retry_after if isinstance(failure, NotSent) else None
+
+
+def asked_wait(headers: Mapping[str, str]) -> float | None:
+    """The seconds in a Retry-After header, within reason."""
+    if re.fullmatch(r"\d{1,9}(\.\d+)?", seconds := headers.get("retry-after", "")):
+        return min(max(0.1, float(seconds)), MAX_WAIT)
+    return None
 
 
 def ambiguous(error: Exception) -> Failure:

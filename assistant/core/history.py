@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from assistant.core.text import abridge, clip, digest, estimate_tokens
 from assistant.core.transcript import (
+    UNKNOWN,
     Attachment,
     Cut,
     Entry,
@@ -18,7 +19,7 @@ from assistant.core.transcript import (
 )
 
 SUMMARY_JOB = 0
-UNANSWERED = "Outcome unknown: the question ended before this call had a result."
+UNANSWERED = f"{UNKNOWN}: the question ended before this call had a result."
 ENDED = "[The message above ended without an answer. Don't act on it unless you are asked again.]"
 
 
@@ -54,9 +55,11 @@ def visible(entries: Sequence[Entry], prefix: str) -> list[Entry]:
 
 def _is_left_hanging(last: Entry, next_job: int) -> bool:
     """Stopped or failed. Unmarked, it would read as a part of the next message."""
-    is_answer = isinstance(last.item, Turn) and last.item.stop in (Stop.FINISHED, Stop.CUT)
-    is_closed = is_answer or last.item == Message(ENDED)
-    return last.job_id not in (next_job, SUMMARY_JOB) and not is_closed
+    if last.job_id in (next_job, SUMMARY_JOB):
+        return False
+    if isinstance(last.item, Turn):
+        return last.item.stop not in (Stop.FINISHED, Stop.CUT)
+    return last.item != Message(ENDED)
 
 
 def open_calls(items: Sequence[Item]) -> list[ToolCall]:

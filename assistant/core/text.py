@@ -42,3 +42,7 @@ def digest(*parts: object) -> str:
 def estimate_tokens(text: str) -> int:
     """On the high side for prose and code, and near the mark for Korean."""
     return len(text.encode(errors="replace")) // 3 + 1
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -14,7 +14,7 @@ from assistant.core.effects import Ambiguous, Done, Effect, Failure, Outcome, Po
 from assistant.core.effects import ambiguous as unproved
 from assistant.core.text import clean, clip, digest
 from assistant.core.tools import Call, Run, Tool, ToolError
-from assistant.core.transcript import Message, ToolCall, ToolResult, Transcript
+from assistant.core.transcript import UNKNOWN, Message, ToolCall, ToolResult, Transcript
 
 log = logging.getLogger(__name__)
 
@@ -123,7 +123,7 @@ def _in_words(outcome: Outcome[object]) -> str:
             return _as_json(value)
         case Ambiguous(reason):
             return (
-                f"Outcome unknown ({reason}): this call may or may not have taken effect."
+                f"{UNKNOWN} ({reason}): this call may or may not have taken effect."
                 " Tell the person so, and do not repeat it unless they ask."
             )
     return f"Failed: {outcome.reason}"

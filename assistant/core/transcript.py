@@ -11,6 +11,8 @@ from assistant.core.attempt import Attempt
 from assistant.core.budget import Usage
 from assistant.store import Row, Transaction
 
+UNKNOWN = "Outcome unknown"  # opens the result of a call that may have taken effect
+
 
 @dataclass(frozen=True)
 class Attachment:
@@ -72,6 +74,10 @@ class ToolResult:
     call_id: str
     text: str
     is_error: bool = False
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.is_error and self.text.startswith(UNKNOWN)
 
 
 @dataclass(frozen=True)

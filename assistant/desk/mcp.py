@@ -19,7 +19,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from assistant.core.effects import Failed, NotSent, Policy
 from assistant.core.tools import Call, Tool, ToolError
 from assistant.desk import mcp_tools
-from assistant.settings.sources import McpServer, offered_name
+from assistant.settings.mcp import McpServer, offered_name
 
 log = logging.getLogger(__name__)
 

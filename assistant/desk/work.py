@@ -22,7 +22,7 @@ def work_done(items: Sequence[Item]) -> Work:
                 links[call.arguments["item_id"]] = _text(_reply(result), "link")
             elif call.name == "save_draft":
                 saved.append(_saved(call, _reply(result), links))
-        elif _could_save(call) and (not result or result.text.startswith("Outcome unknown")):
+        elif _could_save(call) and (not result or result.is_unknown):
             maybe_saved.append(call.arguments["item_id"])
     return Work(list(links), saved, list(dict.fromkeys(maybe_saved)))
 

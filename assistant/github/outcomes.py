@@ -6,7 +6,7 @@ import time
 
 import httpx
 
-from assistant.core.effects import Ambiguous, Failure, NotSent, Refused, ambiguous
+from assistant.core.effects import Ambiguous, Failure, NotSent, Refused, ambiguous, asked_wait
 
 log = logging.getLogger(__name__)
 
@@ -60,8 +60,8 @@ def explain(failure: Failure) -> str:
 
 def _rate_limit(response: httpx.Response, limits_in_a_row: int) -> float | None:
     headers = response.headers
-    with contextlib.suppress(KeyError, ValueError):
-        return max(1, int(headers["retry-after"]))
+    if wait := asked_wait(headers):
+        return wait
     with contextlib.suppress(KeyError, ValueError):
         if headers["x-ratelimit-remaining"] == "0":
             return max(1, int(headers["x-ratelimit-reset"]) - time.time())

@@ -9,7 +9,7 @@ from typing import Any
 import aiohttp
 import anthropic
 
-from assistant.core.effects import Ambiguous, Failure, NotSent, Refused, ambiguous
+from assistant.core.effects import Ambiguous, Failure, NotSent, Refused, ambiguous, asked_wait
 from assistant.core.model import FilesRefused, Trouble
 from assistant.core.text import digest
 
@@ -61,7 +61,9 @@ def _by_status(error: anthropic.APIStatusError) -> Failure:
     if trouble := BY_CODE.get(error.error_code or "") or BY_STATUS.get(status):
         return Refused(trouble)
     if advice == "true" or (status in (408, 409, 429, 529) and advice != "false"):
-        return NotSent(Trouble.OVERLOADED if status == 529 else plain, _wait(error))
+        return NotSent(
+            Trouble.OVERLOADED if status == 529 else plain, asked_wait(error.response.headers)
+        )
     if status != 400 or SETUP.match(_message(error)):
         return Refused(plain)
     return Refused(_by_wording(error.error_code or "", _message(error)))
@@ -88,12 +90,6 @@ def _files_named(error: anthropic.APIStatusError, body: Mapping[str, Any]) -> tu
                 block = body["messages"][int(place[1])]["content"][int(place[2])]
                 files.append(digest(block["source"]["data"]))
     return tuple(files)
-
-
-def _wait(error: anthropic.APIStatusError) -> float | None:
-    with contextlib.suppress(KeyError, ValueError):
-        return max(0.1, float(error.response.headers["retry-after"]))
-    return None
 
 
 def _never_connected(error: BaseException | None) -> bool:

@@ -6,19 +6,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from assistant.core import inbox
-from assistant.core.budget import DAY, in_flight
+from assistant.core.budget import in_flight
 from assistant.core.inbox import State, Submission
+from assistant.core.times import DAY
 from assistant.desk.builtin.states import REFRESH_SECONDS
 from assistant.operate import attention, glance
 from assistant.operate.questions import ALERT
 from assistant.operate.wording import dollars
 from assistant.settings.slack import SlackSettings
 from assistant.slack import limits, replies
+from assistant.slack.intake import missed
 from assistant.store import Store, Transaction, marks
 
 WARN_AT = 0.8
 LOOKED_AT = 1000  # the newest of each kind
 LISTED = 10
+MISSED = "Slack is not delivering every event, so some answers are late"
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Alerts:
             found = replace(found, sources=tried)
         concerns = found.concerns()
         lines = [*self._caps(tx), *((each.key, each.summary) for each in concerns if each.key)]
+        if (missed_at := missed.last(tx)) > tx.now - DAY:
+            lines.append((f"missed:{missed_at // DAY}", MISSED))
         news = {f"{ALERT}:{key}": line for key, line in lines}
         told = {
             row[0] for row in tx.rows(f"SELECT key FROM jobs WHERE key IN ({marks(news)})", *news)

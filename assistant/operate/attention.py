@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from assistant.core import budget, decisions
 from assistant.core.deliveries import NEEDS_A_PERSON, latest
 from assistant.core.outbox import Delivery, State
+from assistant.core.text import counted
+from assistant.core.times import DAY
 from assistant.desk.builtin import states
 from assistant.desk.builtin.states import SourceState
 from assistant.operate import glance
 from assistant.operate.questions import ALERT, RESTORED, REVIEW
-from assistant.operate.wording import counted, why
+from assistant.operate.wording import why
 from assistant.review import records
 from assistant.review.records import Review
 from assistant.store import Transaction, facts
 
 REFUSALS_SEEN = "refusals_seen_until"
-REFUSALS_SHOWN_FOR = 7 * budget.DAY
+REFUSALS_SHOWN_FOR = 7 * DAY
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ class Attention:
             yield Concern("stale_source", summary, s.succeeded_at, "assistant desk refresh", key)
         for f in self.refusals:
             summary = f"{counted(f.total, 'question')} got no answer: {why(f.reason)}"
-            key = f"refusal:{f.reason}:{self.refusals_seen}:{f.last_at // budget.DAY}"
+            key = f"refusal:{f.reason}:{self.refusals_seen}:{f.last_at // DAY}"
             yield Concern("refusal", summary, f.last_at, "assistant status dismiss refusals", key)
 
 

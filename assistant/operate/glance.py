@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from assistant.core.budget import DAY
 from assistant.core.outbox import State
+from assistant.core.times import DAY
 from assistant.operate import tally
 from assistant.store import Transaction
 

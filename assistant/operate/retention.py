@@ -3,7 +3,7 @@
 import asyncio
 import logging
 
-from assistant.core.budget import DAY
+from assistant.core.times import DAY
 from assistant.operate.erasure import erase
 from assistant.operate.questions import ALERT
 from assistant.store import Store, Transaction, marks

@@ -38,7 +38,7 @@ def settle(tx: Transaction, operator: str) -> Settled:
         tx.now,
     )
     tx.execute("UPDATE duties SET lease = NULL, not_before = 0")
-    facts.put(tx, "restored_at", str(tx.now))
+    facts.put(tx, facts.RESTORED_AT, str(tx.now))
     decisions.record(tx, "database", "restore", operator)
     return Settled(len(keys), deliveries)
 

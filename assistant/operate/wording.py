@@ -2,6 +2,8 @@
 
 import re
 
+from assistant.core.times import DAY
+
 REASONS = {
     "interrupted": "crashes used up its attempts",
     "timeout": "it timed out",
@@ -38,15 +40,12 @@ def why(reason: str) -> str:
         return "the connection broke before the far side answered"
     if status := re.fullmatch(r"http_(\d+)", reason):
         return f"the far side answered with HTTP {status[1]}"
-    return REASONS.get(reason, reason.replace("_", " "))
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
+    is_code = re.fullmatch(r"[a-z0-9_]+", reason)  # some reasons are sentences already
+    return REASONS.get(reason, reason.replace("_", " ") if is_code else reason)
 
 
 def duration(seconds: float) -> str:
-    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
+    for unit, size in (("d", DAY), ("h", 3600), ("min", 60)):
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
     if 0 < seconds < 0.9995:

@@ -11,6 +11,7 @@ from assistant.core.effects import Failed, NotSent
 from assistant.core.inbox import Job
 from assistant.core.model import Model, worst_case
 from assistant.core.text import digest
+from assistant.core.times import DAY
 from assistant.core.worker import Handler
 from assistant.github import outcomes, posts, pulls
 from assistant.github.client import GitHub
@@ -33,7 +34,7 @@ from assistant.store import Transaction
 
 PREPARING_SECONDS = 180
 CLOSING_SECONDS = 10
-PATIENCE = 7 * budget.DAY  # with GitHub or the model out of reach
+PATIENCE = 7 * DAY  # with GitHub or the model out of reach
 CAP_CHECK_SECONDS = 900
 
 

@@ -15,8 +15,9 @@ from assistant.service.agent import extras
 from assistant.service.parts import Parts
 from assistant.service.sources import open_sources, open_tools
 from assistant.settings.desk import DeskSettings
+from assistant.settings.mcp import McpSettings
 from assistant.settings.model import AgentSettings
-from assistant.settings.sources import McpSettings, SourcesSettings
+from assistant.settings.sources import SourcesSettings
 from assistant.store import Store
 
 

@@ -10,6 +10,7 @@ from typing import TypeVar
 from assistant.core import budget
 from assistant.core.effects import Done, Failed, Refused
 from assistant.core.model import Request, Trouble
+from assistant.core.text import counted
 from assistant.core.transcript import Message
 from assistant.desk.contract import Desk, Filters
 from assistant.desk.remote import open_remote
@@ -21,10 +22,11 @@ from assistant.service.desk import open_builtin
 from assistant.service.sources import open_sources, open_tools
 from assistant.settings import Environment, Loadable, SettingsError
 from assistant.settings.desk import DeskSettings
+from assistant.settings.mcp import McpSettings
 from assistant.settings.model import AgentSettings, ModelSettings
 from assistant.settings.service import Settings
 from assistant.settings.slack import SlackSettings
-from assistant.settings.sources import McpSettings, SourcesSettings
+from assistant.settings.sources import SourcesSettings
 from assistant.settings.store import StoreSettings
 from assistant.slack.checkup import Finding, check_slack
 from assistant.slack.manifest import App
@@ -110,7 +112,7 @@ async def check_desk(env: Environment, store: Store, *, refresh: bool = False) -
             fix = "Check ASSISTANT_BACKEND_URL and its token, or see `assistant desk --help`."
             return [*found, Finding("Desk", f"gives no access ({error})", fix)]
     if total or opened or settings.backend_url:
-        return [*found, Finding("Desk", f"{total:,} request{'s' * (total != 1)}{so_far}")]
+        return [*found, Finding("Desk", f"{counted(total, 'request')}{so_far}")]
     fix = "Connect a source with `assistant init`, or run `assistant desk import FILE`."
     return [Finding("Desk", "has no requests and no source", fix, serious=False)]
 
@@ -137,8 +139,8 @@ async def _storage(env: Environment) -> AsyncIterator[Finding]:
 
 
 def _database(tx: Transaction, where: str) -> Finding:
-    facts.put(tx, "health_probe", str(tx.now))
-    facts.remove(tx, "health_probe")  # a new database must stay empty for `assistant db copy`
+    facts.put(tx, facts.PROBE, str(tx.now))
+    facts.remove(tx, facts.PROBE)  # a new database must stay empty for `assistant db copy`
     if budget.halted_since(tx):
         fix = "Settle the billing problem, then run `assistant resume`."
         return Finding("Database", "records a billing halt", fix)

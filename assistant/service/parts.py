@@ -82,7 +82,7 @@ class Parts:
         faults += [name for name, healthy in self.checks.items() if not healthy()]
         try:
             async with asyncio.timeout(2.5):
-                await self.store.write(lambda tx: facts.put(tx, "health_probe", str(tx.now)))
+                await self.store.write(lambda tx: facts.put(tx, facts.PROBE, str(tx.now)))
         except (Unavailable, TimeoutError):
             return [*faults, "store"]
         # On a nearly full disk the probe may fit where a question does not.

@@ -32,7 +32,7 @@ async def attach(parts: Parts, settings: SlackSettings, colleague: Colleague) ->
     errands = await enter(aclosing(Errands()))
     explanations = Explanations(api, errands)
     gate = Gate(api, bot, settings, colleague.access)
-    restored_at = await store.read(facts.get, "restored_at")
+    restored_at = await store.read(facts.get, facts.RESTORED_AT)
     restored = Restored(api, bot, settings, float(restored_at or 0))
     triage = Triage(store, bot, settings, colleague, restored)
     catch_up = CatchUp(api, gate, triage)

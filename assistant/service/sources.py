@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from assistant.core.tools import Tool
 from assistant.desk.source import Source
 from assistant.errors import Problem
-from assistant.settings.sources import McpSettings, SourcesSettings
+from assistant.settings.mcp import McpSettings
+from assistant.settings.sources import SourcesSettings
 
 if TYPE_CHECKING:
     from assistant.desk.mcp import Server

@@ -1,20 +1,23 @@
 """Which desk the assistant uses, and how the built-in one is served by itself."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 from pydantic import Field, SecretStr, field_validator
 
-from assistant.settings.group import Group, Url
+from assistant.settings.group import ApiUrl, FitsHeader, Group
 from assistant.settings.variables import Environment
 
 
 class DeskSettings(Group):
     title = "Desk"
 
-    backend_url: Url | None = Field(
+    backend_url: ApiUrl | None = Field(
         None, description="The address of a remote desk. Unset: the built-in desk."
     )
-    backend_token: SecretStr | None = Field(None, description="The remote desk's bearer token.")
+    backend_token: Annotated[SecretStr | None, FitsHeader] = Field(
+        None, description="The remote desk's bearer token."
+    )
 
     @classmethod
     def conflicts(cls, env: Environment) -> Iterator[str]:
@@ -27,7 +30,7 @@ class DeskSettings(Group):
 class DeskServerSettings(Group):
     title = "Desk server"
 
-    desk_token: SecretStr = Field(
+    desk_token: Annotated[SecretStr, FitsHeader] = Field(
         description="The bearer token of `assistant desk serve`: 24 characters or more.",
     )
     desk_host: str = Field("127.0.0.1", description="The address that the desk listens on.")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, TypeAlias
 
-from pydantic import AfterValidator, Field, SecretStr, field_validator
+from pydantic import AfterValidator, Field, SecretStr
 
-from assistant.settings.group import Group, Url
+from assistant.settings.group import ApiUrl, FitsHeader, Group
 from assistant.settings.variables import Environment
 
 REPOSITORY = r"[\w-]+/(?!\.\.?(?![\w.-]))[\w.-]+"
@@ -24,12 +24,12 @@ Repository: TypeAlias = Annotated[str, AfterValidator(_check_repository)]
 class GitHubSettings(Group):
     title = "GitHub"
 
-    github_url: Url = Field(
+    github_url: ApiUrl = Field(
         "https://api.github.com",
         alias="GITHUB_API_URL",
         description="GitHub's API. For Enterprise Server: https://HOST/api/v3.",
     )
-    github_token: SecretStr | None = Field(
+    github_token: Annotated[SecretStr | None, FitsHeader] = Field(
         None, alias="GITHUB_TOKEN", description="A GitHub token, unless you use a GitHub App."
     )
     github_app_id: str | None = Field(
@@ -38,13 +38,6 @@ class GitHubSettings(Group):
     github_app_key: SecretStr | None = Field(
         None, alias="GITHUB_APP_PRIVATE_KEY", description="The GitHub App's private key, as PEM."
     )
-
-    @field_validator("github_token")
-    @classmethod
-    def _fits_a_header(cls, token: SecretStr) -> SecretStr:
-        if not re.fullmatch(r"[!-~]+", token.get_secret_value()):
-            raise ValueError("it has a space or a character that no token has; copy it again")
-        return token
 
     @classmethod
     def conflicts(cls, env: Environment) -> Iterator[str]:

@@ -1,7 +1,10 @@
 """A group of settings, read from the environment and validated once."""
 
+import re
 from collections.abc import Iterator
+from ipaddress import ip_address
 from typing import Annotated, ClassVar, Self, TypeAlias
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -27,8 +30,29 @@ def _check_url(value: str) -> str:
     return value
 
 
+def check_private(url: str) -> str:
+    """Plain HTTP is for one's own machine or network."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    try:
+        is_own = ip_address(host).is_private
+    except ValueError:
+        is_own = "." not in host or host.endswith((".localhost", ".local", ".internal"))
+    if parts.scheme != "https" and not is_own:
+        raise ValueError("it must start with https://, because credentials go there")
+    return url
+
+
+def _check_token(token: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]+", token.get_secret_value()):
+        raise ValueError("it has a space or a character that no token has; copy it again")
+    return token
+
+
+FitsHeader = AfterValidator(_check_token)
 Listed = BeforeValidator(_split)  # as in Annotated[tuple[str, ...], Listed]
 Url: TypeAlias = Annotated[str, AfterValidator(_check_url)]
+ApiUrl: TypeAlias = Annotated[Url, AfterValidator(check_private)]
 
 
 def is_secret(field: FieldInfo) -> bool:

@@ -5,17 +5,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field, FilePath, Json, PositiveFloat, SecretStr
 
-from assistant.settings.group import Group, Listed, Url
+from assistant.settings.group import ApiUrl, FitsHeader, Group, Listed
 from assistant.settings.variables import Environment
 
 
 class ModelSettings(Group):
     title = "Model"
 
-    api_key: SecretStr | None = Field(
+    api_key: Annotated[SecretStr | None, FitsHeader] = Field(
         None, alias="ANTHROPIC_API_KEY", description="Your key for the Claude API."
     )
-    base_url: Url | None = Field(
+    base_url: ApiUrl | None = Field(
         None, alias="ANTHROPIC_BASE_URL", description="Another address for the Claude API."
     )
     provider: Literal["anthropic", "bedrock", "vertex"] = Field(

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from assistant.settings.desk import DeskSettings
+from assistant.settings.mcp import McpSettings
 from assistant.settings.model import AgentSettings, ModelSettings
 from assistant.settings.operate import OperateSettings
 from assistant.settings.process import ProcessSettings
 from assistant.settings.review import ReviewSettings
 from assistant.settings.slack import SlackSettings
-from assistant.settings.sources import McpSettings, SourcesSettings
+from assistant.settings.sources import SourcesSettings
 from assistant.settings.store import StoreSettings
 from assistant.settings.variables import Environment, Loadable, SettingsError
 

@@ -1,7 +1,6 @@
 """The Slack app, who may ask it and where, and how much."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -15,11 +14,10 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SecretStr,
-    TypeAdapter,
-    ValidationError,
 )
 
-from assistant.settings.group import Group, Listed, Url
+from assistant.settings.group import ApiUrl, FitsHeader, Group, Listed
+from assistant.settings.toml import read_toml
 from assistant.settings.variables import Environment, SettingsError
 
 PER_PERSON_PER_DAY = 50
@@ -58,18 +56,18 @@ class SlackFeatures(Group):
 
 
 class SlackSettings(SlackFeatures):
-    bot_token: SecretStr = Field(
+    bot_token: Annotated[SecretStr, FitsHeader] = Field(
         alias="SLACK_BOT_TOKEN", description="The app's Bot User OAuth Token (xoxb-…)."
     )
     signing_secret: SecretStr | None = Field(
         None, alias="SLACK_SIGNING_SECRET", description="The app's signing secret, for HTTP events."
     )
-    app_token: SecretStr | None = Field(
+    app_token: Annotated[SecretStr | None, FitsHeader] = Field(
         None,
         alias="SLACK_APP_TOKEN",
         description="An app-level token (xapp-…). If set, events come by Socket Mode.",
     )
-    api_url: Url = Field(
+    api_url: ApiUrl = Field(
         "https://slack.com/api/", alias="SLACK_API_URL", description="The Web API's address."
     )
     allowed_users: People = Field(description="The ids of the people who may ask.")
@@ -94,25 +92,18 @@ class SlackSettings(SlackFeatures):
         if path := env.get("ASSISTANT_CHANNELS_FILE"):
             allowed = env.get("ASSISTANT_ALLOWED_CHANNELS", "").replace(",", " ").split()
             try:
-                problems = [
-                    f"[{channel}] is not an id in ASSISTANT_ALLOWED_CHANNELS"
-                    for channel in _read_channels(Path(path))
-                    if channel not in allowed
-                ]
+                for channel in _read_channels(Path(path)):
+                    if channel not in allowed:
+                        yield (
+                            f"ASSISTANT_CHANNELS_FILE: [{channel}] is not an id in"
+                            " ASSISTANT_ALLOWED_CHANNELS"
+                        )
             except SettingsError as error:
-                problems = error.problems
-            yield from (f"ASSISTANT_CHANNELS_FILE: {problem}" for problem in problems)
+                yield from error.problems
 
     def channels(self) -> dict[str, ChannelSettings]:
         return _read_channels(self.channels_file) if self.channels_file else {}
 
 
 def _read_channels(path: Path) -> dict[str, ChannelSettings]:
-    try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return TypeAdapter(dict[str, ChannelSettings]).validate_python(tables)
-    except ValidationError as error:
-        places = [(".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()]
-        raise SettingsError([f"{place}: {message}" for place, message in places]) from None
-    except (OSError, ValueError) as error:
-        raise SettingsError([f"can't read {path} as UTF-8 TOML ({error})"]) from None
+    return read_toml("ASSISTANT_CHANNELS_FILE", path, dict[str, ChannelSettings])

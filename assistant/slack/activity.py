@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+from assistant.core.times import DAY
 from assistant.slack.bot import Bot
 from assistant.slack.threads import Thread
 from assistant.store import Transaction
 
-KEPT_SECONDS = 7 * 86_400
+KEPT_SECONDS = 7 * DAY
 
 
 class Activity(NamedTuple):

@@ -22,6 +22,7 @@ from assistant.core.effects import (
     Policy,
     Refused,
     ambiguous,
+    asked_wait,
     unwrap,
 )
 from assistant.slack.posts import Json
@@ -55,8 +56,7 @@ def classify(error: Exception) -> Failure:
     status, body = error.response.status_code, error.response.data
     code = str(body.get("error") or "")[:60] if isinstance(body, dict) else ""
     if status == 429 or (status < 500 and code in (RATE_LIMITED, "rate_limited")):
-        wait = str(error.response.headers.get("retry-after", ""))
-        return NotSent(RATE_LIMITED, min(int(wait), 3600) if wait.isdecimal() else 1)
+        return NotSent(RATE_LIMITED, asked_wait(error.response.headers) or 1)
     if status < 500 and code.startswith((*BAD_CONTENT, *BAD_PLACE, *BAD_TOKEN, *NO_RIGHT)):
         return Refused(code)
     return Ambiguous(code or f"HTTP {status}")

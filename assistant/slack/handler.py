@@ -11,7 +11,7 @@ from assistant.core import worker
 from assistant.core.attempt import Attempt, Fail, Wait, Why
 from assistant.core.colleague import Colleague
 from assistant.core.courier import HOLD_SECONDS
-from assistant.core.effects import Failed, NotSent, Refused, unwrap
+from assistant.core.effects import Failed, Refused, unwrap, wait_of
 from assistant.core.inbox import Job, LeaseLost
 from assistant.core.loop import converse
 from assistant.core.model import Model
@@ -100,7 +100,7 @@ class Questions(worker.Handler):
                 self.explanations.ignored(post, failure.reason, tell=True)
                 raise Fail("not_cleared") from None
             log.warning("the check before the work failed", extra={"reason": failure.reason})
-            wait = failure.retry_after if isinstance(failure, NotSent) else None
+            wait = wait_of(failure)
             raise Wait("unchecked", HOLD_SECONDS, wait) from None
         if answered:
             await attempt.commit(lambda tx: worker.stop(tx, job, threads.ANSWERED_BEFORE))

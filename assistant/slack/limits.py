@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
+from assistant.core.times import DAY
 from assistant.settings.slack import PER_PERSON_PER_DAY, SlackSettings
 from assistant.store import Transaction
-
-DAY = 86_400
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 
 from assistant.core.effects import Done, Refused
 from assistant.core.inbox import Job
+from assistant.core.times import DAY
 from assistant.slack import threads
 from assistant.slack.api import REACT, UNREACT, Api
 from assistant.slack.errands import Errands
@@ -82,7 +83,7 @@ class Progress:
             if is_open or elsewhere or key in unsettled or key in self._adding:
                 continue
             outcome = await self._api.call(UNREACT, channel=channel, timestamp=ts, name=EMOJI)
-            if isinstance(outcome, Done | Refused) or age > 86_400:
+            if isinstance(outcome, Done | Refused) or age > DAY:
                 await self._store.write(_forget, key)
             else:
                 await asyncio.sleep(1)

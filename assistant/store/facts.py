@@ -2,6 +2,9 @@
 
 from assistant.store.transaction import Transaction
 
+RESTORED_AT = "restored_at"
+PROBE = "health_probe"  # written only to see whether writes work
+
 
 def get(tx: Transaction, name: str) -> str | None:
     value: str | None = tx.value("SELECT value FROM facts WHERE name = ?", name)

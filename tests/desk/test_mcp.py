@@ -17,7 +17,7 @@ from assistant.desk import mcp
 from assistant.sandbox import free_port, tool_call, until
 from assistant.service import sources
 from assistant.settings import SettingsError
-from assistant.settings.sources import McpServer, McpSettings
+from assistant.settings.mcp import McpServer, McpSettings
 
 COMMAND = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
 

@@ -1,6 +1,7 @@
 import pytest
 
 from assistant.core import budget, courier
+from assistant.core.times import DAY
 from assistant.desk.builtin import states
 from assistant.operate import glance
 from assistant.sandbox import BORA, UNLISTED_CHANNEL, until
@@ -63,7 +64,7 @@ async def test_a_source_that_a_long_stop_left_stale_gets_one_refresh_first(
 ):
     def last_read_yesterday(tx):
         states.register(tx, "zendesk", is_live=True)
-        tx.execute("UPDATE request_sources SET succeeded_at = ?", tx.now - budget.DAY)
+        tx.execute("UPDATE request_sources SET succeeded_at = ?", tx.now - DAY)
 
     await service.start()
     await alerts(sandbox, store)
@@ -87,7 +88,7 @@ async def test_a_cap_is_told_at_four_fifths(sandbox, service, store):
     def spend(tx, usd):
         tx.execute("DELETE FROM spend")
         sql = "INSERT INTO spend (cap, day, usd, cap_usd) VALUES ('assistant', ?, ?, 20)"
-        tx.execute(sql, int(tx.now // budget.DAY), usd)
+        tx.execute(sql, int(tx.now // DAY), usd)
 
     await service.start()
     for usd, told in ((15.9, 0), (16, 1), (19, 1)):

@@ -2,12 +2,13 @@ import asyncio
 
 import pytest
 
+from assistant.core.times import DAY
 from assistant.sandbox import BORA
 from assistant.settings import SettingsError
 from assistant.settings.service import Settings
 from assistant.settings.slack import SlackSettings
 from assistant.slack import limits
-from assistant.slack.limits import DAY, Allowance
+from assistant.slack.limits import Allowance
 
 ONE = ["app_mention"]
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from assistant.core.times import DAY
 from assistant.desk.builtin import drafts, ids, mirror
 from assistant.desk.builtin.mirror import Version
 from assistant.desk.builtin.records import Record
-from assistant.desk.builtin.tallies import DAY
 from assistant.desk.request import Request
 from assistant.errors import Problem
 from assistant.store import Transaction

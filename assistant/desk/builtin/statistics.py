@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from assistant.core.times import DAY
 from assistant.desk.builtin import states, tallies, views
-from assistant.desk.builtin.tallies import DAY, Count
+from assistant.desk.builtin.tallies import Count
 from assistant.desk.contract import Json
 from assistant.store import Transaction
 

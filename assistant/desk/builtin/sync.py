@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from assistant.core.effects import Failed, NotSent
+from assistant.core.effects import Failed, NotSent, wait_of
 from assistant.desk.builtin import mirror, records, states
 from assistant.desk.builtin.records import Record
 from assistant.desk.source import Page, Source
@@ -44,7 +44,7 @@ class Sync:
             log.exception("source raised", extra={"source": name})
             failure = NotSent(f"unexpected {type(error).__name__}")
         log.warning("source is stale", extra={"source": name, "reason": failure.reason})
-        wait = failure.retry_after if isinstance(failure, NotSent) else None
+        wait = wait_of(failure)
         await self.store.insist(states.fail, name, failure.reason, wait)
         return False
 

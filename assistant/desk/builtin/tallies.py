@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from assistant.core.times import DAY
 from assistant.desk.builtin import bulk
 from assistant.desk.builtin.records import NAME_LENGTH, Columns, name
 from assistant.desk.request import Request
 from assistant.store import Transaction
-
-DAY = 86_400
 
 
 class Count(NamedTuple):

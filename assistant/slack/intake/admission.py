@@ -7,12 +7,13 @@ from enum import Enum, auto
 from assistant.core import inbox
 from assistant.core.colleague import Colleague, Freshness
 from assistant.core.inbox import State, Submission
+from assistant.core.times import DAY
 from assistant.settings.slack import SlackSettings
 from assistant.slack import activity, notices, replies, threads
 from assistant.slack.bot import Bot
 from assistant.slack.intake import commands
 from assistant.slack.intake.commands import Command
-from assistant.slack.limits import DAY, Allowance
+from assistant.slack.limits import Allowance
 from assistant.slack.posts import Post
 from assistant.slack.threads import SLACK
 from assistant.store import Transaction

@@ -9,12 +9,13 @@ from typing import Any
 
 from assistant.core.duty import Duty
 from assistant.core.effects import Done, Effect, Failed, NotSent, Refused, unwrap
+from assistant.core.times import DAY
 from assistant.slack import activity, limits
 from assistant.slack.api import CHANNELS, HISTORY, NO_THREAD, REPLIES, Api, next_cursor
 from assistant.slack.gate import Gate
+from assistant.slack.intake import missed
 from assistant.slack.intake.admission import Verdict
 from assistant.slack.intake.triage import Triage
-from assistant.slack.limits import DAY
 from assistant.slack.posts import Json, Post
 from assistant.store import Transaction, facts
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 FIRST_START = "slack_first_start"
 EVERY_SECONDS = 300
 OVERLAP_SECONDS = 300  # Slack's clock may differ from ours by this much
+OVERDUE = 90  # seconds; by then Slack has tried an event three times
 MAX_OLD_THREADS = 30  # in each channel, beyond those that its history shows
 # At most 40 calls in any minute, which leaves room for questions under Slack's 50.
 BURST, SECONDS_A_CALL = 16, 2.5
@@ -130,6 +132,8 @@ class CatchUp:
             await self._pace()  # it will be looked up
         while (verdict := await self._triage.take(post)) is Verdict.FULL:  # noqa: ASYNC110
             await asyncio.sleep(0.5)
+        if verdict is Verdict.ACCEPTED and self.listening_since < post.at < time.time() - OVERDUE:
+            await self._store.write(missed.note)
         if verdict is Verdict.UNSURE:
             raise Failed(NotSent("no word on what was answered before the restore"))
 

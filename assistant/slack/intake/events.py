@@ -5,13 +5,13 @@ import logging
 import time
 from collections.abc import Callable
 
+from assistant.core.times import DAY
 from assistant.slack.api import Api
 from assistant.slack.explanations import Explanations
 from assistant.slack.gate import unlisted
-from assistant.slack.intake import changes
+from assistant.slack.intake import changes, missed
 from assistant.slack.intake.admission import Verdict
 from assistant.slack.intake.triage import Triage
-from assistant.slack.limits import DAY
 from assistant.slack.posts import TOMBSTONE, Json, Post
 from assistant.store import Unavailable
 
@@ -48,6 +48,7 @@ class Intake:
                         return 503 if await self._event(body, event, retry) in NO_ROOM else 200
                 case {"type": "app_rate_limited"}:
                     log.error("Slack is dropping events", extra={"reason": "app_rate_limited"})
+                    await self._triage.store.write(missed.note)
                     return 200
                 case {"type": str(kind)} if kind != "event_callback":
                     return 200

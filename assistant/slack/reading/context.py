@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from assistant.core.effects import Failed, Failure
 from assistant.core.inbox import Job
@@ -24,11 +25,20 @@ class Earlier:
     """Another job of the thread."""
 
     id: int
-    post: Post
+    payload: str
     is_question: bool
     is_open: bool
     opened_at: float | None  # when a model first saw it
     conversation: str | None
+
+    @cached_property
+    def post(self) -> Post:
+        """Parsed on demand: most turns need only the latest of them."""
+        return Post.model_validate_json(self.payload)
+
+    @property
+    def is_deleted(self) -> bool:
+        return TOMBSTONE in self.payload and self.post.subtype == TOMBSTONE
 
 
 @dataclass(frozen=True)
@@ -55,7 +65,7 @@ def past_of(tx: Transaction, job: Job) -> Past:
         *(job.lane, job.id),
     )
     jobs = [
-        Earlier(number, Post.model_validate_json(payload), kind == SLACK, not ended_at, *opened)
+        Earlier(number, payload, kind == SLACK, not ended_at, *opened)
         for number, payload, kind, ended_at, *opened in rows
     ]
     return Past(activity.of(tx, job.lane), jobs)

@@ -50,7 +50,7 @@ def message(
         THREAD_UNREAD if talk.failure else "",
         f"[Attached: {shown}]" if shown else "",
         f"{FILES_UNREAD}{unread}]" if unread else "",
-        f"[From {names.get(post.user, post.user)}, {_time(post.asked_at, zone)}]",
+        heading(names.get(post.user, post.user), post.asked_at, zone),
         _unforged(f"\n{words}")[1:] or "(no words)",
     ]
     text = clean("\n".join(filter(None, lines)))
@@ -98,6 +98,10 @@ def _unforged(text: str) -> str:
     return text.replace("\n[From ", "\n(From ")
 
 
-def _time(at: float, zone: tzinfo) -> str:
-    moment = datetime.fromtimestamp(at, zone)
+def heading(name: str, at: float, zone: tzinfo | None) -> str:
+    return f"[From {name}, {_time(at, zone)}]"
+
+
+def _time(at: float, zone: tzinfo | None) -> str:
+    moment = datetime.fromtimestamp(at, UTC).astimezone(zone)
     return f"{moment:%A} {moment.day} {moment:%B %Y, %H:%M %Z}"

@@ -11,7 +11,7 @@ from assistant.core.effects import NotSent
 from assistant.core.transcript import Cut, Entry, Message, Transcript
 from assistant.slack.api import Api
 from assistant.slack.bot import Bot
-from assistant.slack.posts import TOMBSTONE, Post
+from assistant.slack.posts import Post
 from assistant.slack.reading import context, files, prompt
 from assistant.slack.reading.context import Past, Talk
 from assistant.slack.reading.names import Names
@@ -58,7 +58,7 @@ def _newly_deleted(transcript: Transcript, past: Past) -> list[int]:
     cuts = [item for _, item in transcript.entries if isinstance(item, Cut)]
     dropped = {number for cut in cuts for number in cut.drop_jobs}
     seen = past.seen(transcript.conversation)
-    return [job.id for job in seen if job.post.subtype == TOMBSTONE and job.id not in dropped]
+    return [job.id for job in seen if job.is_deleted and job.id not in dropped]
 
 
 def _went_unread(transcript: Transcript) -> bool:

@@ -8,7 +8,16 @@ from typing import Any
 
 import httpx
 
-from assistant.core.effects import Effect, Failed, Failure, NotSent, Policy, Refused, unwrap
+from assistant.core.effects import (
+    Effect,
+    Failed,
+    Failure,
+    NotSent,
+    Policy,
+    Refused,
+    asked_wait,
+    unwrap,
+)
 from assistant.desk.sources.allowance import Allowance
 
 TOKEN_SECONDS = 1800
@@ -85,10 +94,7 @@ def _json(response: httpx.Response) -> Any:
     if response.is_success:
         return response.json()
     if response.status_code == 429:
-        after = response.headers.get("retry-after", "")
-        raise Failed(
-            NotSent("Zendesk's rate limit is used up", int(after) if after.isdigit() else 60)
-        )
+        raise Failed(NotSent("Zendesk's rate limit is used up", asked_wait(response.headers) or 60))
     if response.status_code == 404:  # a proxy's or a closed account's must not delete tickets
         raise Failed(NOT_FOUND if "RecordNotFound" in response.text else _NO_ACCOUNT)
     known: dict[int, Failure] = {
