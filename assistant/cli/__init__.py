@@ -1,6 +1,8 @@
 """The `assistant` command. A subcommand's module is imported only when it is used."""
 
+import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -52,6 +54,8 @@ class Commands(click.Group):
                 formatter.write_dl([(f"{name:10}", line) for name, (_, line) in commands.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, TextIOWrapper):  # a terminal may lack a request's characters
+            sys.stdout.reconfigure(errors="replace")
         try:
             return super().invoke(ctx)
         except Problem as problem:

@@ -61,6 +61,8 @@ def export(
     """Export the drafts of some requests, or of all. Nothing is sent."""
     rows = context.read(exporting.collect, request_ids, all_versions=all_versions)
     kind = kind or (output.suffix[1:].lower() if output else "")
+    if kind not in (*exporting.FORMATS, "", "md", "txt"):
+        raise Problem(f"Can't write a .{kind} file. Name it .md, .json or .csv, or give --format.")
     text = exporting.FORMATS.get(kind, exporting.as_markdown)(rows)
     if not output:
         sys.stdout.buffer.write((plain(text) if sys.stdout.isatty() else text).encode())

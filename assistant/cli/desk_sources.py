@@ -78,8 +78,6 @@ async def import_(
                 dry_run=dry_run,
                 on_wait=lambda: show(0, "Waiting for another import"),
             )
-    if "ASSISTANT_BACKEND_URL" in environment():
-        notes.append("ASSISTANT_BACKEND_URL is set: the assistant reads that desk, not this one.")
     if as_json:
         print_json(asdict(summary) | {"source": source, "dry_run": dry_run, "notes": notes})
     else:

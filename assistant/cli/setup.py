@@ -8,12 +8,13 @@ import click
 
 from assistant.cli import context
 from assistant.cli.output import json_option, plain, print_json
+from assistant.core.text import counted
 from assistant.errors import Problem
 from assistant.settings import environment
 from assistant.slack.manifest import MAX_NAME, App, creation_link, over_http
 
 if TYPE_CHECKING:
-    from assistant.slack.checkup import Finding
+    from assistant.core.checks import Check
 
 
 @click.command()
@@ -54,28 +55,28 @@ def init() -> None:
 @context.in_event_loop
 async def doctor(as_json: bool) -> None:
     """Check the set-up and say how to fix each fault. It posts nothing and pays nothing."""
-    from assistant.service.doctor import findings
+    from assistant.service.doctor import checks
 
     logging.basicConfig(handlers=[logging.NullHandler()])
     found = []
-    async for finding in findings(environment()):
-        found.append(finding)
+    async for check in checks(environment()):
+        found.append(check)
         if not as_json:
-            show(finding)
+            show(check)
     if as_json:
-        print_json([asdict(finding) | {"state": _state(finding)} for finding in found])
-    if faults := sum(_state(finding) == "fault" for finding in found):
-        raise Problem(f"{faults} fault{'s' * (faults > 1)} to fix.")
+        print_json([asdict(check) | {"state": _state(check)} for check in found])
+    if faults := sum(_state(check) == "fault" for check in found):
+        raise Problem(f"{counted(faults, 'fault')} to fix.")
     click.echo("\nNo faults.", err=as_json)
 
 
-def show(finding: "Finding") -> None:
-    state = _state(finding)
+def show(check: "Check") -> None:
+    state = _state(check)
     mark = click.style(f"{state:6}", fg={"ok": "green", "note": "yellow", "fault": "red"}[state])
-    click.echo(f"{mark}{finding.subject:11}{plain(finding.detail)}")
-    if finding.fix:
-        click.echo(f"{'':17}{plain(finding.fix)}")
+    click.echo(f"{mark}{check.subject:11}{plain(check.detail)}")
+    if check.fix:
+        click.echo(f"{'':17}{plain(check.fix)}")
 
 
-def _state(finding: "Finding") -> str:
-    return "ok" if not finding.fix else "fault" if finding.serious else "note"
+def _state(check: "Check") -> str:
+    return "ok" if not check.fix else "fault" if check.serious else "note"

@@ -14,6 +14,7 @@ from assistant.cli.desk_sources import import_
 from assistant.cli.output import plain
 from assistant.cli.setup import show
 from assistant.cli.setup_answers import ENV_FILE, Answers
+from assistant.core.checks import Check
 from assistant.core.effects import Failed
 from assistant.errors import Problem
 from assistant.service.doctor import check_desk, check_model
@@ -23,7 +24,6 @@ from assistant.settings.slack import SlackSettings
 from assistant.settings.store import StoreSettings
 from assistant.slack import checkup
 from assistant.slack.api import Api, open_api
-from assistant.slack.checkup import Finding
 from assistant.slack.identity import identify
 from assistant.slack.manifest import App, creation_link, over_http
 from assistant.store.connect import open_store
@@ -97,7 +97,7 @@ def _app(answers: Answers) -> None:
 def _bot_token(answers: Answers) -> None:
     answers.ask_secret("SLACK_BOT_TOKEN", "Bot User OAuth Token (xoxb-…, in OAuth & Permissions)")
     bot = _in_slack(answers, identify)
-    show(Finding("Bot token", f"@{bot.name} in {bot.workspace}"))
+    show(Check("Bot token", f"@{bot.name} in {bot.workspace}"))
 
 
 def _events(answers: Answers) -> None:
@@ -131,8 +131,8 @@ def _claude(answers: Answers) -> None:
         settings = ModelSettings.load(answers.env)
     except Problem as problem:  # not about the key, so asking again would not help
         raise click.ClickException(str(problem)) from None
-    show(finding := asyncio.run(check_model(settings, settings.model)))
-    if finding.fix and click.confirm("Try again?", True):
+    show(check := asyncio.run(check_model(settings, settings.model)))
+    if check.fix and click.confirm("Try again?", True):
         raise Problem("")
 
 
@@ -149,7 +149,7 @@ def _source(answers: Answers) -> None:
     for name, question, is_secret in SOURCES[kind]:
         (answers.ask_secret if is_secret else answers.ask)(name, question)
 
-    async def connect() -> list[Finding]:
+    async def connect() -> list[Check]:
         settings = StoreSettings.load(answers.env)
         async with open_store(settings.data_dir, settings.url) as store:
             return await check_desk(answers.env, store, refresh=True)
@@ -202,11 +202,11 @@ def _channel_choices(answers: Answers) -> list[picker.Choice]:
     )
 
 
-def _require(findings: list[Finding]) -> None:
-    for finding in findings:
-        if finding.fix and finding.serious:
-            raise Problem(f"{finding.subject}: {finding.detail}. {finding.fix}")
-        show(finding)
+def _require(checks: list[Check]) -> None:
+    for check in checks:
+        if check.fix and check.serious:
+            raise Problem(f"{check.subject}: {check.detail}. {check.fix}")
+        show(check)
 
 
 def _api_url(answers: Answers) -> str:

@@ -4,9 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
-from assistant.core.times import DAY
+from assistant.core.times import DAY, utc
 from assistant.operate import glance, tally
 from assistant.operate.questions import Outcome
 from assistant.operate.tally import HOUR, Count
@@ -59,7 +58,7 @@ def report(tx: Transaction, span: str) -> Report:
     columns, hours, pattern = SPANS[span]
     last = int(tx.now // HOUR) // hours
     steps = range(last - columns + 1, last + 1)
-    labels = [_label(step * hours * HOUR, pattern) for step in steps]
+    labels = [utc(step * hours * HOUR, pattern) for step in steps]
     counts = tally.since(tx, steps[0] * hours, hours)
     by_step = defaultdict(list)
     for count in counts:
@@ -97,7 +96,7 @@ def quantile(counts: Sequence[Count], share: float) -> float | None:
 def _spend(tx: Transaction, days: int) -> list[Chart]:
     today = int(tx.now // DAY)
     span = range(today - days + 1, today + 1)
-    labels = [_label(day * DAY, "%b %-d") for day in span]
+    labels = [utc(day * DAY, "%b %-d") for day in span]
     rows = glance.spend_since(tx, span[0])
     charts = []
     for cap in sorted({row.cap for row in rows}):
@@ -111,7 +110,3 @@ def _spend(tx: Transaction, days: int) -> list[Chart]:
 
 def _jobs(counts: Sequence[Count], outcome: Outcome) -> int:
     return sum(count.jobs for count in counts if count.outcome is outcome)
-
-
-def _label(seconds: float, pattern: str) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime(pattern)

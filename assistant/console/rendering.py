@@ -1,12 +1,12 @@
 """The templates, and their filters. Every value is escaped: nothing is ever marked as safe."""
 
 import json
-from datetime import UTC, datetime
 from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from assistant.core.text import clip, counted
+from assistant.core.times import utc
 from assistant.operate import wording
 
 TONES = {
@@ -33,7 +33,7 @@ def choice(action: str) -> str:
 
 
 def _utc(seconds: float, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime(pattern)
+    return utc(seconds, pattern)
 
 
 _templates = Environment(

@@ -1,7 +1,7 @@
 """A desk in another process, behind the HTTP contract."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import quote
@@ -18,6 +18,7 @@ from assistant.core.effects import (
     Policy,
     Refused,
     ambiguous,
+    asked_wait,
     unwrap,
 )
 from assistant.desk import contract
@@ -86,7 +87,7 @@ class RemoteDesk:
             if sent.status == 404 and missing:
                 raise Failed(missing)
             if not 200 <= sent.status < 300:
-                raise Failed(_by_status(sent.status, body))
+                raise Failed(_by_status(sent.status, sent.headers, body))
             reply: Json = from_json(body)
             shape.model_validate(reply)
             return reply
@@ -115,12 +116,12 @@ async def _body(response: aiohttp.ClientResponse) -> bytes:
     return bytes(body)
 
 
-def _by_status(status: int, body: bytes) -> Failure:
+def _by_status(status: int, headers: Mapping[str, str], body: bytes) -> Failure:
     if status in (401, 403):
         return DENIED
     # A code helps; free text might hold anything, and reasons reach the logs.
     code = re.search(rb'"error":\s*"([a-z_]{1,40})"', body)
     reason = f"the desk answered {status}" + (f" ({code[1].decode()})" if code else "")
     if status in (408, 429):
-        return NotSent(reason)
+        return NotSent(reason, asked_wait(headers))
     return Refused(reason) if 400 <= status < 500 else Ambiguous(reason)

@@ -40,15 +40,27 @@ async def open_colleague(
     """Without `repeat`, sources are read only when the assistant asks for it."""
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        desk: Desk
-        if settings.backend_url and settings.backend_token:
-            token = settings.backend_token.get_secret_value()
-            desk = await enter(open_remote(settings.backend_url, token))
-        else:
-            opened = await enter(open_sources(sources)) if sources else ()
-            desk = await enter(open_builtin(store, opened, repeat))
+        desk, _ = await enter(open_desk(store, settings, sources, repeat))
         mounted = await enter(open_tools(mcp)) if mcp else tuple
         yield colleague(desk, agent, *extras(agent), mounted)
+
+
+@asynccontextmanager
+async def open_desk(
+    store: Store,
+    settings: DeskSettings,
+    sources: SourcesSettings | None,
+    repeat: Callable[[Duty], None] | None = None,
+) -> AsyncIterator[tuple[Desk, Sequence[Source]]]:
+    """The remote desk if there is one; else the built-in one, with its sources."""
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        if settings.backend_url and settings.backend_token:
+            token = settings.backend_token.get_secret_value()
+            yield await enter(open_remote(settings.backend_url, token)), ()
+        else:
+            opened = await enter(open_sources(sources)) if sources else ()
+            yield await enter(open_builtin(store, opened, repeat)), opened
 
 
 @asynccontextmanager

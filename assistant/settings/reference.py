@@ -15,7 +15,9 @@ from assistant.settings.service import GROUPS
 ABOUT = """\
 Settings come from the environment, or from a file `.env` in the working folder. The environment
 wins, and an empty variable counts as unset. Lists are separated by commas. A secret may be given
-as a file: put the file's path in the same name with `_FILE` added, which then wins."""
+as a file: put the file's path in the same name with `_FILE` added, which then wins. An address
+that credentials go to must start with `https://`, unless it is on your own machine or network: a
+private IP address, a name without a dot, or one that ends in `.local` or `.internal`."""
 MADE_BY = "Made from the code by `python -m assistant.settings.reference`."
 
 

@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 
+from assistant.core.checks import Check
 from assistant.core.effects import Done, Refused
 from assistant.errors import Problem
 from assistant.settings.slack import SlackSettings
@@ -30,23 +30,15 @@ CHANNEL_FAULTS = {
 }
 
 
-@dataclass(frozen=True)
-class Finding:
-    subject: str
-    detail: str
-    fix: str = ""  # none if all is well
-    serious: bool = True  # if not, the service works without the fix
-
-
-async def check_slack(settings: SlackSettings, app: App, alerts: str) -> AsyncIterator[Finding]:
+async def check_slack(settings: SlackSettings, app: App, alerts: str) -> AsyncIterator[Check]:
     app_token = settings.app_token.get_secret_value() if settings.app_token else None
     async with open_api(settings.bot_token.get_secret_value(), settings.api_url) as api:
         try:
             bot = await identify(api, tries=1)
         except Problem as problem:
-            yield Finding("Bot token", "does not work", str(problem))
+            yield Check("Bot token", "does not work", str(problem))
             return
-        yield Finding("Bot token", f"@{bot.name} in {bot.workspace}")
+        yield Check("Bot token", f"@{bot.name} in {bot.workspace}")
         yield _scopes(api.headers.get("x-oauth-scopes"), app)
         yield _clock(api.headers.get("date"))
         yield await events(settings.api_url, app_token)
@@ -60,40 +52,40 @@ async def check_slack(settings: SlackSettings, app: App, alerts: str) -> AsyncIt
             yield await _channel(api, bot, settings, "Alerts", alerts)
 
 
-async def events(api_url: str, app_token: str | None) -> Finding:
+async def events(api_url: str, app_token: str | None) -> Check:
     if not app_token:
-        return Finding("Events", "over HTTP; only a real event can prove the signing secret")
+        return Check("Events", "over HTTP; only a real event can prove the signing secret")
     async with open_api(app_token, api_url) as api:
         outcome = await api.call(OPEN_SOCKET)  # gives an address, which is never dialled
     if isinstance(outcome, Done):
-        return Finding("Events", "by Socket Mode")
-    return Finding("Events", f"SLACK_APP_TOKEN does not work ({outcome.reason})", APP_TOKEN_FIX)
+        return Check("Events", "by Socket Mode")
+    return Check("Events", f"SLACK_APP_TOKEN does not work ({outcome.reason})", APP_TOKEN_FIX)
 
 
-def _scopes(header: str | None, app: App) -> Finding:
+def _scopes(header: str | None, app: App) -> Check:
     if header is None:
         fix = "Compare the app's scopes with `assistant manifest`."
-        return Finding("Scopes", "Slack did not list them", fix, serious=False)
+        return Check("Scopes", "Slack did not list them", fix, serious=False)
     granted = header.replace(",", " ").split()
     if missing := [scope for scope in app.scopes if scope not in granted]:
         fix = "Paste the output of `assistant manifest` into App Manifest, then reinstall the app."
-        return Finding("Scopes", f"missing {', '.join(missing)}", fix)
-    return Finding("Scopes", f"all {len(app.scopes)} are granted")
+        return Check("Scopes", f"missing {', '.join(missing)}", fix)
+    return Check("Scopes", f"all {len(app.scopes)} are granted")
 
 
-def _clock(date: str | None) -> Finding:
+def _clock(date: str | None) -> Check:
     fix = "Keep this machine's clock in step, as with `timedatectl set-ntp true`."
     if not date:
-        return Finding("Clock", "Slack gave no time to compare with", fix, serious=False)
+        return Check("Clock", "Slack gave no time to compare with", fix, serious=False)
     skew = abs(time.time() - parsedate_to_datetime(date).timestamp())
     if skew > MAX_SKEW:
-        return Finding("Clock", f"{skew:,.0f} s away from Slack's", fix)
-    return Finding("Clock", f"within {skew + 1:.0f} s of Slack's")
+        return Check("Clock", f"{skew:,.0f} s away from Slack's", fix)
+    return Check("Clock", f"within {skew + 1:.0f} s of Slack's")
 
 
 async def _channel(
     api: Api, bot: Bot, settings: SlackSettings, subject: str, channel: str
-) -> Finding:
+) -> Check:
     outcome = await api.call(CHANNEL, channel=channel)
     if isinstance(outcome, Done):
         state = outcome.value.get("channel") or {}
@@ -101,18 +93,18 @@ async def _channel(
     else:
         reason = outcome.reason
     if not reason:
-        return Finding(subject, channel)
+        return Check(subject, channel)
     fault, fix = CHANNEL_FAULTS.get(reason, (f"can't be checked ({reason})", "Try again."))
-    return Finding(subject, f"{channel} {fault}", fix.format(bot=bot.name))
+    return Check(subject, f"{channel} {fault}", fix.format(bot=bot.name))
 
 
-async def _person(api: Api, subject: str, person: str) -> Finding:
+async def _person(api: Api, subject: str, person: str) -> Check:
     match await api.call(PERSON, user=person):
         case Done({"user": {"deleted": True} | {"is_bot": True}}) | Refused("user_not_found"):
             fix = "Correct the id or remove it. `assistant init` finds people by name."
-            return Finding(subject, f"{person} is no active person in this workspace", fix)
+            return Check(subject, f"{person} is no active person in this workspace", fix)
         case Done(found):
-            return Finding(subject, f"{found.get('user', {}).get('real_name', '')} ({person})")
+            return Check(subject, f"{found.get('user', {}).get('real_name', '')} ({person})")
         case failure:
             detail = f"{person} can't be checked ({failure.reason})"
-            return Finding(subject, detail, "Mend the scopes, or try again.", serious=False)
+            return Check(subject, detail, "Mend the scopes, or try again.", serious=False)

@@ -1,9 +1,9 @@
 """Everything that the code itself says in Slack, in English and Korean."""
 
 import re
-from datetime import UTC, datetime
 
 from assistant.core.attempt import Why
+from assistant.core.times import utc
 
 ENGLISH, KOREAN = 0, 1
 
@@ -157,4 +157,4 @@ def refusal(reason: str, language: int, room_at: float | None) -> str:
 
 
 def clock(at: float) -> str:
-    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
+    return utc(at, "%Y-%m-%d %H:%M UTC")

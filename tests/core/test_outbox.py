@@ -170,6 +170,13 @@ async def test_an_operator_decides_once_from_the_terminal(cli, reaches, unknown,
     assert f"ana: {action}" in (await cli("deliveries", "show", listed["id"])).output
 
 
+async def test_a_look_from_the_terminal_decides_nothing(cli, unknown):
+    assert "will look" in (await cli("deliveries", "look", 1, SUDO_USER="ana")).output
+    shown = (await cli("deliveries", "show", 1)).output
+    assert "1, unknown" in shown
+    assert "ana: look again" in shown
+
+
 async def test_show_gives_the_case_and_keeps_text_from_the_terminal(cli, unknown):
     shown = (await cli("deliveries", "show", 1)).output
     assert all(part in shown for part in ("The question", "reset", "https://example.com/thread"))

@@ -33,6 +33,8 @@ def script(body):
     return steps[len(results)] if len(results) < 3 else f"Answer: {results[2]['content']}"
 
 
+@pytest.mark.slow
+@pytest.mark.both_databases
 @pytest.mark.timeout(400)  # some thirty processes start, one after the other
 @pytest.mark.parametrize("shard", range(SHARDS))
 async def test_a_kill_at_any_point_loses_nothing_and_repeats_nothing(

@@ -85,6 +85,7 @@ async def test_exported_text_stays_text(cli, fill, save):
     await fill(Request("007", title))
     await save("007", draft)
 
+    assert "Can't write a .xlsx file" in (await cli("desk", "export", "-o", "out.xlsx")).output
     await cli("desk", "export", "-o", "out.csv")
     content = await asyncio.to_thread(Path("out.csv").read_bytes)
     assert content.startswith(codecs.BOM_UTF8)

@@ -7,6 +7,7 @@ from assistant.operate import glance
 from assistant.sandbox import BORA, UNLISTED_CHANNEL, until
 from assistant.settings import SettingsError
 from assistant.settings.service import Settings
+from assistant.slack.intake import catch_up, missed
 from tests.operate.scenes import all_sent, column, lose_a_reply, question, unknown_effect
 
 
@@ -115,3 +116,18 @@ def test_settings_that_cannot_work_are_named(env):
         Settings.load(env | wrong)
     for name in (*wrong, "ASSISTANT_CONSOLE_TOKEN"):
         assert name in str(error.value)
+
+
+async def test_events_that_slack_keeps_back_are_told_once_a_day(
+    sandbox, service, store, monkeypatch
+):
+    monkeypatch.setattr(catch_up, "OVERDUE", 0)
+    monkeypatch.setattr(catch_up, "SECONDS_A_CALL", 0)
+    monkeypatch.setattr(catch_up, "EVERY_SECONDS", 0.05)
+    await service.start()
+    assert await alerts(sandbox, store) == []
+    for _ in range(2):
+        await (await sandbox.mention("Anyone there?", events=())).reply()
+        await until(lambda: store.read(missed.last))
+        (alert,) = await alerts(sandbox, store)
+        assert "not delivering every event" in alert

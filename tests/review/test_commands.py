@@ -189,3 +189,11 @@ async def test_a_paid_result_is_printed_during_a_billing_halt(cli, store, pull):
     await store.write(budget.halt)
     again = await cli("review", TARGET)
     assert (again.exit_code, again.stdout) == (0, printed.stdout)
+
+
+async def test_doctor_names_a_repository_that_it_cannot_read(cli, repo, env):
+    repos = f"{env['ASSISTANT_REVIEW_REPOS']},acme/gone"
+    checks = json.loads((await cli("doctor", "--json", ASSISTANT_REVIEW_REPOS=repos)).stdout)
+    known, gone = (check for check in checks if check["subject"] == "Reviews")
+    assert (known["state"], gone["state"]) == ("ok", "fault")
+    assert "no access" in gone["fix"]
