@@ -15,13 +15,20 @@ from assistant.core import effects, pump
 from assistant.sandbox import until
 from assistant.service.app import running
 from assistant.settings.service import Settings
+from assistant.slack import progress
 from assistant.store import Store
+
+LEASED = ("jobs", "deliveries")
 
 # Forked from a process that has imported the service once, so that a start takes milliseconds.
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
     ["assistant.service.app", "assistant.sandbox", "assistant.store.postgres", "pytest"]
 )
+
+
+# Reads; and what the clock brings about, which on a slow machine would fall amid any call.
+NO_POINT = ("SELECT", "WITH", "UPDATE duties", *(f"UPDATE {t} SET lease_until" for t in LEASED))
 
 
 class Watched:
@@ -37,7 +44,7 @@ class Watched:
 
         def run(sql, *values):
             result = member(sql, *values)
-            if result and not sql.lstrip().startswith(("SELECT", "WITH")):
+            if result and not sql.lstrip().startswith(NO_POINT):
                 self.wrote = " ".join(sql.split())[:70]
             return result
 
@@ -82,6 +89,7 @@ def _live(env, die_at, pipe):
             await asyncio.Event().wait()
 
     pump.POLL_SECONDS, pump.RENEW_SECONDS, pump.LEASE_SECONDS = 0.02, 1.0 if die_at else 0.02, 0.3
+    progress.AFTER_SECONDS = 3600
     asyncio.run(serve())
 
 
@@ -115,7 +123,7 @@ def is_idle(tx):
 def _end_leases(tx):
     """Skips the wait that PostgreSQL needs before a dead node's work is taken over."""
     tx.execute("UPDATE duties SET lease = NULL")
-    for table in ("jobs", "deliveries") if tx.dialect == "postgres" else ():
+    for table in LEASED if tx.dialect == "postgres" else ():
         tx.execute(f"UPDATE {table} SET lease_until = 0 WHERE lease IS NOT NULL")
 
 
