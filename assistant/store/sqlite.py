@@ -81,7 +81,11 @@ class Connection(aiosqlite.Connection):
         super().__init__(connect, iter_chunk_size=64)
 
     async def open(self) -> Self:
-        await self
+        try:
+            await self
+        except sqlite3.Error:
+            await asyncio.to_thread(self._thread.join)  # or it reports to a loop that has closed
+            raise
         return self
 
     @property

@@ -1,15 +1,19 @@
 """Nodes that lose their database, the answer to a commit, or their lease."""
 
 import asyncio
+from contextlib import suppress
 
+import psycopg
 import pytest
 
 from assistant.core import budget
 from assistant.core.courier import Courier
 from assistant.core.duty import Duty
+from assistant.core.inbox import LeaseLost
 from assistant.core.worker import Worker
 from assistant.sandbox import until
 from assistant.store import Unavailable, facts, postgres
+from assistant.store.connect import open_postgres
 from assistant.store.postgres.pool import Mode
 from tests.nodes.work import Pays, Posts, all_ended, reply, submit, table
 
@@ -96,21 +100,20 @@ async def test_the_first_node_back_from_an_outage_leaves_live_work_alone(node, r
 
 
 async def test_a_duty_that_lost_its_lease_writes_nothing(node, run, monkeypatch):
-    monkeypatch.setattr("assistant.core.pump.RENEW_SECONDS", 600)  # it has not noticed yet
-    store, taken_over, ended = await node(), asyncio.Event(), asyncio.Event()
+    monkeypatch.setattr(Duty, "_keep_leases", lambda _: asyncio.sleep(0))  # it has not noticed yet
+    store, taken_over, refused = await node(), asyncio.Event(), asyncio.Event()
 
     async def work():
         await taken_over.wait()
-        try:
+        with pytest.raises(LeaseLost):
             await store.write(facts.put, "cursor", "stale")
-        finally:
-            ended.set()
+        refused.set()
 
     run(Duty(store, "refresh", 3600, work))
     steal = "UPDATE duties SET lease = 'another' WHERE lease IS NOT NULL"
     await until(lambda: store.write(lambda tx: tx.changed(steal)))
     taken_over.set()
-    await ended.wait()
+    await until(refused.is_set)
     assert await store.read(facts.get, "cursor") is None
 
 
@@ -140,3 +143,20 @@ async def test_an_outage_that_meets_a_read_costs_a_job_no_attempt(node, run, wir
     run(Worker(await node(wire.url), ReadsFirst(), 1))
     await until(lambda: all_ended(store))
     assert await table(store, "SELECT state, attempts FROM jobs") == [("completed", 1)]
+
+
+async def test_a_store_closes_though_the_driver_swallows_a_cancellation(postgres_url, monkeypatch):
+    connecting = asyncio.Event()
+
+    async def connect(*args, **kwargs):
+        if not connecting.is_set():
+            connecting.set()
+            with suppress(asyncio.CancelledError):
+                await asyncio.Future()
+        raise psycopg.OperationalError
+
+    monkeypatch.setattr(psycopg.AsyncConnection, "connect", connect)
+    async with asyncio.timeout(30), open_postgres(postgres_url) as store:
+        with store.listening("jobs", lambda: None):
+            await connecting.wait()
+    assert not [task for task in asyncio.all_tasks() if "_listen" in repr(task)]

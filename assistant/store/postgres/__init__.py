@@ -73,9 +73,9 @@ class PostgresStore(Store):
             ) from None
 
     async def close(self) -> None:
-        if self._listener:
-            self._listener.cancel()
-            await asyncio.wait([self._listener])
+        while self._listener and not self._listener.done():
+            self._listener.cancel()  # again, since a breaking connection's error can replace it
+            await asyncio.wait([self._listener], timeout=0.25)
         await self._writers.close()
         await self._readers.close()
 
