@@ -7,13 +7,13 @@ demo: .venv/run
 	$(BIN)/assistant demo
 
 test: .venv/dev
-	$(BIN)/pytest -n 4
+	$(BIN)/pytest -n 4 --dist worksteal
 
 test-postgres: .venv/dev
-	$(BIN)/pytest -n 4 --database postgres
+	$(BIN)/pytest -n 4 --dist worksteal --database postgres
 
 test-faults: .venv/dev
-	$(BIN)/pytest -n 4 -m slow
+	$(BIN)/pytest -n 4 --dist worksteal -m slow
 
 lint: .venv/dev
 	$(BIN)/ruff check .

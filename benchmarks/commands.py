@@ -40,7 +40,5 @@ async def measure(requests):
                 began = time.perf_counter()
                 await service.output(*command.format(run=run).split())
                 times.append(time.perf_counter() - began)
-            figures[f"{command.removesuffix(' copy-{run}.db')}, ms"] = 1000 * statistics.median(
-                times
-            )
+            figures[f"{command.format(run='N')}, ms"] = 1000 * statistics.median(times)
         return figures

@@ -1,13 +1,8 @@
-"""The console, /metrics and `assistant status` over many stored questions.
+"""The console, /metrics and `assistant status` over many stored questions."""
 
-python -m benchmarks.console [QUESTIONS [POSTGRESQL_URL]]
-"""
-
-import asyncio
 import json
 import secrets
 import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -38,19 +33,18 @@ PATHS = (
 )
 
 
-async def fill(data_dir, questions, url=None):
+async def fill(data_dir, questions):
     """Stores that many finished questions of the last 30 days, four to a thread.
 
     Each has a transcript, a model call and a delivery. One in 1,000 failed, and the delivery of
     one in 10,000 is unknown.
     """
-    async with open_store(data_dir, url) as store:
+    async with open_store(data_dir) as store:
         gap = DAYS * 86_400 / questions
         start = time.time() - DAYS * 86_400 - 60
         for first in range(0, questions, PAGE):
             await store.write(_add, first, min(first + PAGE, questions), start, gap)
-        if url:
-            await store.write_patiently(lambda tx: tx.execute("ANALYZE"))  # as autovacuum would
+        await tally.update(store)  # a running service does this as it goes
 
 
 def _add(tx, first, end, start, gap):
@@ -88,20 +82,14 @@ def _add(tx, first, end, start, gap):
     )
 
 
-async def pages(questions, url=None):
+async def pages(questions):
     """The median of five requests for each page, in milliseconds, and the slowest of all."""
     with tempfile.TemporaryDirectory() as folder:
-        data_dir = Path(folder, "data")
-        await fill(data_dir, questions, url)
-        async with open_store(data_dir, url) as store:
-            began = time.perf_counter()
-            await tally.update(store)  # a running service does this as it goes
-            figures = {"tally, µs a question": (time.perf_counter() - began) / questions * 1e6}
+        await fill(Path(folder, "data"), questions)
         port, token = free_port(), secrets.token_hex(16)
         settings = {
             "ASSISTANT_CONSOLE_PORT": str(port),
             "ASSISTANT_CONSOLE_TOKEN": token,
-            "ASSISTANT_DATABASE_URL": url or "",
         }
         async with (
             Sandbox() as sandbox,
@@ -121,7 +109,7 @@ async def pages(questions, url=None):
                     await response.read()
 
             times = {path: [await _ms(get(path)) for _ in range(5)] for path in PATHS}
-            figures |= {f"{path}, ms": statistics.median(each) for path, each in times.items()}
+            figures = {f"{path}, ms": statistics.median(each) for path, each in times.items()}
             figures["slowest request, ms"] = max(map(max, times.values()))
             runs = [await _ms(service.run("status")) for _ in range(5)]
             return figures | {"assistant status, ms": statistics.median(runs)}
@@ -131,9 +119,3 @@ async def _ms(work):
     began = time.perf_counter()
     await work
     return (time.perf_counter() - began) * 1000
-
-
-if __name__ == "__main__":
-    size = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
-    for name, figure in asyncio.run(pages(size, *sys.argv[2:])).items():
-        print(f"{name:32}{figure:8.1f}")

@@ -1,14 +1,10 @@
-"""Imports made-up requests beside a running service, then times the assistant's look-ups.
-
-python -m benchmarks.desk 100000
-"""
+"""Imports made-up requests beside a running service, then times the assistant's look-ups."""
 
 import asyncio
 import csv
 import itertools
 import random
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
@@ -134,8 +130,3 @@ async def _acks(sandbox: Sandbox, importing: asyncio.Task[dict[str, float]]) -> 
         missed += said.statuses != [200]
         await asyncio.sleep(0.1)
     return {"acks": len(times), "acks_missed": missed, "slowest_ack_ms": 1000 * max(times)}
-
-
-if __name__ == "__main__":
-    for figure, value in asyncio.run(measure(int(sys.argv[1]))).items():
-        print(f"{figure:24}{value:10.1f}")

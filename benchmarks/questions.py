@@ -9,9 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from assistant.operate import tally
 from assistant.sandbox import Sandbox, until
-from assistant.store.connect import open_store
 from benchmarks.console import fill
 
 NO_LIMITS = {
@@ -113,7 +111,5 @@ async def with_history(stored, questions=2000):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         await fill(folder / "data", stored)
-        async with open_store(folder / "data") as store:
-            await tally.update(store)  # a running service does this as it goes
         runs = [await throughput(questions, folder) for _ in range(3)]
     return {figure: statistics.median(run[figure] for run in runs) for figure in runs[0]}

@@ -1,12 +1,8 @@
-"""Times reviews of a made-up pull request, from the webhook to the post, with an instant model.
-
-python -m benchmarks.review 3000
-"""
+"""Times reviews of a made-up pull request, from the webhook to the post, with an instant model."""
 
 import asyncio
 import json
 import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -71,8 +67,3 @@ async def _one_review(
         "github_calls": len(github.calls),
         "peak_mb": peak / 1e6,
     }
-
-
-if __name__ == "__main__":
-    for figure, value in asyncio.run(measure(int(sys.argv[1]))).items():
-        print(f"{figure:24}{value:10.1f}")

@@ -1,7 +1,9 @@
 """The real store, SDKs and service, against the sandbox."""
 
 import asyncio
+import gc
 import os
+import ssl
 from contextlib import AsyncExitStack
 from pathlib import Path
 
@@ -33,6 +35,8 @@ def isolated(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(pump, "POLL_SECONDS", 0.02)
+    # Loading the certificates takes longer than most tests, and the sandbox has no TLS.
+    monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", lambda *args, **kwargs: None)
 
 
 @pytest.fixture
@@ -113,3 +117,7 @@ def cli(env):
         )
 
     return run
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the SDKs' objects live for good, and each full collection would walk them all

@@ -1,9 +1,7 @@
 """The reviewer alone, without Slack, against the sandbox's GitHub."""
 
 import json
-import ssl
 
-import httpx
 import pytest
 
 from assistant.github import sender
@@ -44,9 +42,6 @@ def may_read(request):
 @pytest.fixture
 async def github(sandbox, monkeypatch):
     monkeypatch.setattr(sender, "SECONDS_BETWEEN_POSTS", 0)
-    # Loading the certificates takes longer than a review, and the sandbox has no TLS.
-    no_trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    monkeypatch.setattr(httpx._transports.default, "create_ssl_context", lambda **_: no_trust)
     github = GitHub()
     github.url = await sandbox.serve(github.app)
     return github

@@ -45,6 +45,7 @@ async def page():
         await browser.close()
 
 
+@pytest.mark.slow
 async def test_a_newcomer_sees_unknown_arise_settles_it_and_reads_a_review(page, tmp_path):
     errors = []
     page.on("pageerror", lambda error: errors.append(error))

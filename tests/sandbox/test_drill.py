@@ -23,6 +23,7 @@ def test_each_question_is_counted_once_and_any_other_post_is_a_repeat(posts, unk
     assert tally([Thread(["Q1", "Q2"], posts, unknown)]) == Tally(accepted=2, **expected)
 
 
+@pytest.mark.slow
 async def test_a_short_drill_loses_and_repeats_nothing(sandbox, tmp_path):
     report = await sandbox.process(tmp_path).json("drill", "--kills", "1", "--seed", "1")
     assert report["passed"]
