@@ -10,7 +10,7 @@ from benchmarks.questions import serving
 COMMANDS = (
     "--help",
     "status",
-    "manifest",
+    "manifest --socket-mode",
     "doctor",
     "deliveries list",
     "deliveries show 1",
