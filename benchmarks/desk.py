@@ -63,7 +63,7 @@ def write_requests(file: Path, size: int) -> None:
     english = [*COMMON.split(), *(f"w{n}" for n in range(30_000))]
     weights = list(itertools.accumulate(1 / rank for rank in range(1, len(english) + 1)))
     columns = "ID Subject Description Status Requester Organization Assignee Tags Priority"
-    with file.open("w", encoding="utf-8", newline="") as out:
+    with file.open("w", newline="") as out:
         writer = csv.writer(out)
         writer.writerow([*columns.split(), "Created at", "Waiting since", "Plan"])
         for n in range(size):

@@ -1,5 +1,5 @@
 # From the project's folder: docker build -f deploy/Dockerfile -t assistant .
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.15-slim AS build
 # For PostgreSQL or MCP: --build-arg EXTRAS=postgres,mcp
 ARG EXTRAS=""
 WORKDIR /source
@@ -9,7 +9,7 @@ COPY migrations migrations
 RUN python -m venv /opt/assistant \
  && /opt/assistant/bin/pip install --no-cache-dir -c constraints.txt ".${EXTRAS:+[$EXTRAS]}"
 
-FROM python:3.11-slim-bookworm
+FROM python:3.15-slim
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin assistant \
  && install -d -m 0700 -o assistant -g assistant /data
 COPY --from=build /opt/assistant /opt/assistant

@@ -6,7 +6,7 @@ import getpass
 import os
 from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from assistant.errors import Problem
 from assistant.settings import environment
@@ -15,11 +15,8 @@ from assistant.store import Store, Transaction
 from assistant.store.connect import open_store
 from assistant.store.sqlite import FILE_NAME
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def in_event_loop(command: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+def in_event_loop[**P, T](command: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
     @functools.wraps(command)
     def run(*args: P.args, **kwargs: P.kwargs) -> T:
         return asyncio.run(command(*args, **kwargs))
@@ -39,13 +36,17 @@ def configured_store(*, create: bool = False) -> AbstractAsyncContextManager[Sto
 
 
 @in_event_loop
-async def read(work: Callable[Concatenate[Transaction, P], T], *a: P.args, **k: P.kwargs) -> T:
+async def read[**P, T](
+    work: Callable[Concatenate[Transaction, P], T], *a: P.args, **k: P.kwargs
+) -> T:
     async with configured_store() as store:
         return await store.read(work, *a, **k)
 
 
 @in_event_loop
-async def write(work: Callable[Concatenate[Transaction, P], T], *a: P.args, **k: P.kwargs) -> T:
+async def write[**P, T](
+    work: Callable[Concatenate[Transaction, P], T], *a: P.args, **k: P.kwargs
+) -> T:
     async with configured_store() as store:
         return await store.write(work, *a, **k)
 
@@ -53,5 +54,5 @@ async def write(work: Callable[Concatenate[Transaction, P], T], *a: P.args, **k:
 def operator() -> str:
     try:
         return os.environ.get("SUDO_USER") or getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         return f"uid {os.getuid()}"

@@ -1,6 +1,7 @@
 import click
 
 from assistant.cli.sandbox import run_until_stopped
+lazy from assistant.sandbox.demo import run_demo
 
 
 @click.command()
@@ -10,7 +11,6 @@ def demo(port: int) -> None:
 
     With ANTHROPIC_API_KEY in the environment Claude answers; without, a script does.
     """
-    from assistant.sandbox.demo import run_demo
 
     def announce(url: str) -> None:
         click.echo(f"The demo is running at {url} (Ctrl-C stops it)")

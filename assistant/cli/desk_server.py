@@ -1,20 +1,19 @@
 """`assistant desk serve`, `grant`, `revoke` and `openapi`."""
 
 import click
+lazy import uvloop
 
 from assistant.cli import context
 from assistant.cli.output import print_json
 from assistant.desk.builtin import owner
 from assistant.settings import environment
+lazy from assistant.desk.openapi import document
+lazy from assistant.service import desk_server
 
 
 @click.command()
 def serve() -> None:
     """Serve the built-in desk over HTTP, so that the bot needs no source's credentials."""
-    import uvloop
-
-    from assistant.service import desk_server
-
     uvloop.run(desk_server.serve(environment()))
 
 
@@ -37,8 +36,6 @@ def grant(account: str | None) -> None:
 @click.command()
 def openapi() -> None:
     """Print the HTTP contract of a desk."""
-    from assistant.desk.openapi import document
-
     print_json(document())
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import click
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from assistant.cli import context
 from assistant.cli.output import json_option, plain, print_json, print_table
@@ -18,6 +20,10 @@ from assistant.desk.builtin.comparison import Summary
 from assistant.desk.contract import Json
 from assistant.errors import Problem
 from assistant.settings import environment
+lazy from assistant.desk.sources.files import Options, read_requests
+lazy from assistant.service.desk import open_builtin
+lazy from assistant.service.sources import open_sources
+lazy from assistant.settings.sources import SourcesSettings
 
 
 def _pairs(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -64,8 +70,6 @@ async def import_(
     file: Path, source: str, dry_run: bool, replace: bool, as_json: bool, **options: Any
 ) -> None:
     """Import a CSV, TSV, JSON, JSON Lines or xlsx file, whole or not at all."""
-    from assistant.desk.sources.files import Options, read_requests
-
     notes: list[str] = []
     async with context.configured_store(create=True) as store:
         with _tuned_for_batches(), _progress_bar(file) as show:
@@ -89,10 +93,6 @@ async def import_(
 @context.in_event_loop
 async def refresh(as_json: bool) -> None:
     """Read what is new in GitHub and Zendesk. Joins a refresh that is already running."""
-    from assistant.service.desk import open_builtin
-    from assistant.service.sources import open_sources
-    from assistant.settings.sources import SourcesSettings
-
     async with (
         open_sources(SourcesSettings.load(environment())) as opened,
         context.configured_store(create=bool(opened)) as store,
@@ -149,9 +149,6 @@ def _tuned_for_batches() -> Iterator[None]:
 
 @contextmanager
 def _progress_bar(file: Path) -> Iterator[Callable[..., None]]:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     with Progress(

@@ -2,9 +2,12 @@ import secrets
 from dataclasses import asdict
 
 import click
+lazy from rich.console import Console
+lazy from rich.progress import MofNCompleteColumn, Progress
 
 from assistant.cli.output import json_option, print_fields, print_json
 from assistant.cli.sandbox import run_until_stopped
+lazy from assistant.sandbox.drill import run_drill
 
 
 @click.command()
@@ -16,11 +19,6 @@ def drill(kills: int, seed: int | None, as_json: bool) -> None:
 
     It uses none of your settings or data. It exits with 1 if anything was repeated or lost.
     """
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from assistant.sandbox.drill import run_drill
-
     seed = secrets.randbelow(10**6) if seed is None else seed
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True)) as progress:

@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import click
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Column, Table
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -26,10 +29,6 @@ def print_json(value: object) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from rich import box  # slow to import, and JSON needs none of it
-    from rich.console import Console
-    from rich.table import Column, Table
-
     table = Table(*(Column(name, overflow="fold") for name in columns), box=box.SIMPLE_HEAD)
     for row in rows:
         table.add_row(*map(plain, row))

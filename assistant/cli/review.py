@@ -15,6 +15,10 @@ from assistant.settings import environment
 from assistant.settings.github import REPOSITORY
 from assistant.settings.model import ModelSettings
 from assistant.settings.review import ReviewerSettings
+lazy from assistant.core.logs import log_to_stderr
+lazy from assistant.github.client import open_github
+lazy from assistant.model.claude import open_claude
+lazy from assistant.review import terminal
 
 TABLE_ROWS = 50
 TARGET = rf"(?:https?://[^/]+/)?({REPOSITORY})(?:#|/pull/)([1-9]\d{{0,8}})(?:[/?#].*)?"
@@ -37,11 +41,6 @@ async def review(target: str, post: bool, again: bool, as_json: bool) -> None:
         raise click.BadParameter("write it as OWNER/REPO#NUMBER, or give the pull request's URL")
     env = environment()
     settings, model_settings = ReviewerSettings.load(env), ModelSettings.load(env)
-
-    from assistant.core.logs import log_to_stderr
-    from assistant.github.client import open_github
-    from assistant.model.claude import open_claude
-    from assistant.review import terminal
 
     log_to_stderr("error")
     wake = Wake(named[1].lower(), int(named[2]), Cause.TERMINAL, context.operator(), again, post)

@@ -3,16 +3,14 @@
 import asyncio
 import signal
 from collections.abc import Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from assistant.errors import Problem
+lazy from assistant.sandbox import SandboxError
 
-T = TypeVar("T")
 
-
-def run_until_stopped(work: Coroutine[Any, Any, T]) -> T | None:
+def run_until_stopped[T](work: Coroutine[Any, Any, T]) -> T | None:
     """A signal cancels the work, so that it ends its child and removes its folder. Gives None."""
-    from assistant.sandbox import SandboxError
 
     async def stoppable() -> T | None:
         task = asyncio.create_task(work)

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING
 
 import click
 
@@ -12,9 +11,9 @@ from assistant.core.text import counted
 from assistant.errors import Problem
 from assistant.settings import environment
 from assistant.slack.manifest import MAX_NAME, App, creation_link, over_http
-
-if TYPE_CHECKING:
-    from assistant.core.checks import Check
+lazy from assistant.cli.setup_interview import interview
+lazy from assistant.core.checks import Check
+lazy from assistant.service.doctor import checks
 
 
 @click.command()
@@ -44,8 +43,6 @@ def manifest(url: str | None, socket_mode: bool, name: str, **features: bool) ->
 @click.command()
 def init() -> None:
     """Ask for the tokens, people, channels and request source, and write .env."""
-    from assistant.cli.setup_interview import interview
-
     logging.basicConfig(handlers=[logging.NullHandler()])
     interview()
 
@@ -55,8 +52,6 @@ def init() -> None:
 @context.in_event_loop
 async def doctor(as_json: bool) -> None:
     """Check the set-up and say how to fix each fault. It posts nothing and pays nothing."""
-    from assistant.service.doctor import checks
-
     logging.basicConfig(handlers=[logging.NullHandler()])
     found = []
     async for check in checks(environment()):
@@ -70,7 +65,7 @@ async def doctor(as_json: bool) -> None:
     click.echo("\nNo faults.", err=as_json)
 
 
-def show(check: "Check") -> None:
+def show(check: Check) -> None:
     state = _state(check)
     mark = click.style(f"{state:6}", fg={"ok": "green", "note": "yellow", "fault": "red"}[state])
     click.echo(f"{mark}{check.subject:11}{plain(check.detail)}")
@@ -78,5 +73,5 @@ def show(check: "Check") -> None:
         click.echo(f"{'':17}{plain(check.fix)}")
 
 
-def _state(check: "Check") -> str:
+def _state(check: Check) -> str:
     return "ok" if not check.fix else "fault" if check.serious else "note"

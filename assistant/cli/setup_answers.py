@@ -58,7 +58,7 @@ class Answers:
                     ]
             new = [f"{name}={_quoted(value)}" for name, value in self.changes.items() if value]
             handle, path = tempfile.mkstemp(prefix=".env.", dir=ENV_FILE.resolve().parent)
-            with os.fdopen(handle, "w", encoding="utf-8") as file:
+            with os.fdopen(handle, "w") as file:
                 print("\n".join(["".join(kept).rstrip(), *new]).lstrip(), file=file)
             Path(path).replace(ENV_FILE.resolve())
         except OSError as error:

@@ -5,7 +5,6 @@ import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
@@ -27,8 +26,6 @@ from assistant.slack.api import Api, open_api
 from assistant.slack.identity import identify
 from assistant.slack.manifest import App, creation_link, over_http
 from assistant.store.connect import open_store
-
-T = TypeVar("T")
 
 CONSOLE_PORT = "8001"
 # For each kind of source: the setting, the question, and whether the answer is a secret.
@@ -213,7 +210,7 @@ def _api_url(answers: Answers) -> str:
     return str(answers.env.get("SLACK_API_URL", SlackSettings.model_fields["api_url"].default))
 
 
-def _in_slack(answers: Answers, ask: Callable[[Api], Awaitable[T]]) -> T:
+def _in_slack[T](answers: Answers, ask: Callable[[Api], Awaitable[T]]) -> T:
     async def asked() -> T:
         async with open_api(answers.env["SLACK_BOT_TOKEN"], _api_url(answers)) as api:
             return await ask(api)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -18,8 +18,8 @@ from assistant.operate import attention, glance, questions, timeline
 from assistant.review import records
 from assistant.store import Transaction
 
-Page: TypeAlias = tuple[str, dict[str, Any]]
-View: TypeAlias = Callable[[Transaction, Request], Page]
+type Page = tuple[str, dict[str, Any]]
+type View = Callable[[Transaction, Request], Page]
 
 ROWS = 50
 CARDS = 10  # of each kind, on the first page

@@ -3,14 +3,12 @@
 import inspect
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from assistant.core.attempt import Attempt
 from assistant.core.budget import Cap
 from assistant.core.tools import Tool
 from assistant.core.transcript import Item, Message, Turn
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -60,5 +58,5 @@ class Agent:
         return await resolved(self.plan(situation))
 
 
-async def resolved(result: T | Awaitable[T]) -> T:
+async def resolved[T](result: T | Awaitable[T]) -> T:
     return await result if inspect.isawaitable(result) else result

@@ -4,14 +4,13 @@ import asyncio
 import time
 from collections.abc import Callable
 from enum import StrEnum
-from typing import TypeAlias, TypeVar, overload
+from typing import overload
 
 from assistant.core import inbox
 from assistant.core.inbox import Job
 from assistant.store import Store, Transaction
 
-T = TypeVar("T")
-Write: TypeAlias = Callable[[Transaction], object]
+type Write = Callable[[Transaction], object]
 
 
 class Why(StrEnum):
@@ -88,7 +87,7 @@ class Attempt:
     @overload
     async def commit(self) -> None: ...
     @overload
-    async def commit(self, work: Callable[[Transaction], T]) -> T: ...
+    async def commit[T](self, work: Callable[[Transaction], T]) -> T: ...
     async def commit(self, work: Write = lambda tx: None) -> object:
         """Commits what is staged, then `work`. Waits out an outage, to keep what was paid for.
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from assistant.core import outbox
 from assistant.core.effects import (
@@ -21,7 +21,6 @@ from assistant.core.pump import Pump
 from assistant.store import Store, Transaction, Unavailable
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 MAX_TRIES = 10
 HOLD_SECONDS = 3600
@@ -140,7 +139,7 @@ def _hold(tx: Transaction, delivery: Delivery, failure: Failure) -> None:
         outbox.release(tx, delivery, State.READY, wait, reason=failure.reason, held_since=since)
 
 
-async def _guarded(call: Awaitable[Outcome[T]]) -> Outcome[T]:
+async def _guarded[T](call: Awaitable[Outcome[T]]) -> Outcome[T]:
     """A fault in a destination's own code must not make a delivery loop."""
     try:
         return await call

@@ -5,10 +5,6 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Generic, TypeAlias, TypeVar
-
-T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
 
 MAX_WAIT = 3600
 
@@ -21,10 +17,10 @@ class Policy(StrEnum):
 
 
 @dataclass(frozen=True)
-class Done(Generic[T_co]):
+class Done[T]:
     """It happened."""
 
-    value: T_co
+    value: T
 
 
 @dataclass(frozen=True)
@@ -50,8 +46,8 @@ class Ambiguous:
 
 
 # Reasons reach logs and operators, so they hold codes and our own words, never a message's text.
-Failure: TypeAlias = NotSent | Refused | Ambiguous
-Outcome: TypeAlias = Done[T] | Failure
+type Failure = NotSent | Refused | Ambiguous
+type Outcome[T] = Done[T] | Failure
 
 
 class Failed(Exception):
@@ -62,7 +58,7 @@ class Failed(Exception):
         self.failure = failure
 
 
-def unwrap(outcome: Outcome[T]) -> T:
+def unwrap[T](outcome: Outcome[T]) -> T:
     if isinstance(outcome, Done):
         return outcome.value
     raise Failed(outcome)
@@ -93,7 +89,7 @@ class Effect:
     seconds: float | None
     classify: Callable[[Exception], Failure] = ambiguous
 
-    async def perform(self, call: Callable[[], Awaitable[T]]) -> Outcome[T]:
+    async def perform[T](self, call: Callable[[], Awaitable[T]]) -> Outcome[T]:
         """Makes the call exactly once."""
         try:
             async with asyncio.timeout(self.seconds):

@@ -2,12 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
-class Fresh(Generic[T]):
+class Fresh[T]:
     """Each caller gets the result of a look-up that began after it asked."""
 
     def __init__(self, look_up: Callable[[], Awaitable[T]]) -> None:

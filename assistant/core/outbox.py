@@ -56,7 +56,7 @@ class Delivery:
     text: str
 
     @classmethod
-    def from_row(cls, row: Row) -> "Delivery":
+    def from_row(cls, row: Row) -> Delivery:
         parsed = {"state": State(row["state"]), "address": json.loads(row["address"])}
         return cls(**{**row, **parsed, "lease": row["lease"] or ""})
 

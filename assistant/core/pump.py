@@ -8,7 +8,7 @@ import secrets
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
-from typing import ClassVar, Generic, Protocol, TypeVar
+from typing import ClassVar, Protocol
 
 from assistant.store import Store, Transaction, Unavailable, marks
 
@@ -27,14 +27,11 @@ class Leased(Protocol):
     def lease(self) -> str: ...
 
 
-Item = TypeVar("Item", bound=Leased)
-
-
 def new_lease() -> str:
     return secrets.token_hex(8)
 
 
-class Pump(ABC, Generic[Item]):
+class Pump[Item: Leased](ABC):
     """Only leases with a live task are renewed, so whatever is dropped anywhere comes back."""
 
     table: ClassVar[str]

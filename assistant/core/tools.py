@@ -5,7 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Annotated, Any, TypeAlias, get_type_hints, overload
+from typing import Annotated, Any, get_type_hints, overload
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.fields import FieldInfo
@@ -18,8 +18,8 @@ from assistant.core.effects import Failed, Policy, Refused
 from assistant.core.invoke import invoke
 from assistant.core.transcript import Message
 
-Function: TypeAlias = Callable[..., Any]
-Run: TypeAlias = Callable[["Call"], Awaitable[object]]
+type Function = Callable[..., Any]
+type Run = Callable[[Call], Awaitable[object]]
 
 
 class ToolError(Failed):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
-from typing import Any, NamedTuple, Self, TypeAlias, get_args
+from typing import Any, NamedTuple, Self, get_args
 
 from pydantic import TypeAdapter
 
@@ -93,9 +93,9 @@ class Cut:
     note: str = ""  # stands where the cut is, for what the model must still know
 
 
-Item: TypeAlias = Message | Turn | ToolResult | Cut
+type Item = Message | Turn | ToolResult | Cut
 _CODECS: dict[str, TypeAdapter[Item]] = {
-    kind.__name__: TypeAdapter(kind) for kind in get_args(Item)
+    kind.__name__: TypeAdapter(kind) for kind in get_args(Item.__value__)
 }
 
 

@@ -47,7 +47,7 @@ def colleague(
     mounted: Callable[[], Sequence[Tool]] = tuple,
 ) -> Colleague:
     """`instructions` and `tools` are the team's own. `mounted` gives those that come and go."""
-    ours = files(__package__).joinpath("instructions.md").read_text(encoding="utf-8")
+    ours = files(__package__).joinpath("instructions.md").read_text()
     plan = Plan(f"{ours}\n{instructions}".strip(), caps=[Cap(NAME, settings.max_usd_per_day)])
     offered = _Offered([*desk_tools(desk), *tools], mounted)
     agent = Agent(NAME, lambda _: plan, offered, max_usd=settings.max_usd_per_question)

@@ -1,13 +1,13 @@
 """What every desk offers. The tools, the HTTP client, the server and OpenAPI all read this."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Protocol, TypeAlias
+from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from assistant.core.effects import Refused
 
-Json: TypeAlias = dict[str, Any]
+type Json = dict[str, Any]
 
 MAX_DRAFT = 12_000
 NOT_FOUND = Refused("the desk has no request with that id")
@@ -15,20 +15,18 @@ KEY_REUSED = Refused("that key has already saved a different draft")
 BAD_CURSOR = Refused("that cursor is not one that the desk gave")
 NO_WORDS = Refused("the query has no letters or digits; leave it out to list everything")
 
-ItemId: TypeAlias = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
-DraftText: TypeAlias = Annotated[
-    str, Field(min_length=1, max_length=MAX_DRAFT, pattern=r"^\s*\S[\s\S]*$")
-]
-Key: TypeAlias = Annotated[str, Field(pattern=r"^[ -~]{1,200}$")]
-Words: TypeAlias = Annotated[str, Field(max_length=300)]
-Moment: TypeAlias = Annotated[
+ItemId = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
+DraftText = Annotated[str, Field(min_length=1, max_length=MAX_DRAFT, pattern=r"^\s*\S[\s\S]*$")]
+Key = Annotated[str, Field(pattern=r"^[ -~]{1,200}$")]
+Words = Annotated[str, Field(max_length=300)]
+Moment = Annotated[
     datetime | None,
     # Left to pydantic, "2026" would be a second in 1970.
     BeforeValidator(lambda given: datetime.fromisoformat(str(given)) if given else None),
     AfterValidator(lambda at: at and at.replace(tzinfo=at.tzinfo or UTC)),
     WithJsonSchema({"type": "string"}),
 ]
-Sort: TypeAlias = Literal["best", "newest", "oldest", "updated", "waiting", "priority"]
+Sort = Literal["best", "newest", "oldest", "updated", "waiting", "priority"]
 
 
 class Filters(BaseModel):

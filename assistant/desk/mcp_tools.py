@@ -30,7 +30,7 @@ def fault(tool: mcp_types.Tool | None, policy: Policy) -> str | None:
         return "Claude needs a schema that is one object, without oneOf, anyOf or allOf at its top"
     try:
         Draft202012Validator.check_schema(schema)
-    except (SchemaError, RecursionError):
+    except SchemaError, RecursionError:
         return "its schema is not valid JSON Schema 2020-12"
     if not all(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", key) for key in schema.get("properties", ())):
         return "a parameter has a name that Claude does not allow"
@@ -48,7 +48,7 @@ def check_arguments(tool: mcp_types.Tool, arguments: Any) -> None:
     validator = Draft202012Validator(tool.input_schema, registry=Registry())  # fetches nothing
     try:
         problems = [f"{e.json_path}: {e.message}" for e in validator.iter_errors(arguments)]
-    except (Unresolvable, RecursionError, re.error):
+    except Unresolvable, RecursionError, re.error:
         raise ToolError("This tool's schema is broken, so it can't be called.") from None
     if problems:
         raise ToolError(clip(f"Bad arguments. {'; '.join(problems)}", 2000))

@@ -14,7 +14,7 @@ class App:
         try:
             self._key = jwt.Key.load(pem, "RS256")
             self.jwt()
-        except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
+        except jwt.PyJWTError, ValueError, TypeError, AttributeError:
             raise Problem(
                 "GITHUB_APP_PRIVATE_KEY is not an RSA private key in PEM form. To give the path"
                 " of the .pem file, set GITHUB_APP_PRIVATE_KEY_FILE."

@@ -5,18 +5,14 @@ from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import httpx
 
 from assistant.core.effects import Effect, Failed, NotSent, Outcome, Policy, Refused, unwrap
 from assistant.github import outcomes
 from assistant.settings.github import GitHubSettings
-
-if TYPE_CHECKING:
-    from assistant.github.app import App
-
-T = TypeVar("T")
+lazy from assistant.github.app import App
 
 READ = Effect("github.read", Policy.READ, 60, outcomes.classify)
 WRITE = Effect("github.write", Policy.ONCE, 60, outcomes.classify)
@@ -39,7 +35,7 @@ class Page:
 class GitHub:
     """`repo` is "owner/name", and a `path` lies under it: `get("acme/shop", "pulls/7")`."""
 
-    def __init__(self, http: httpx.AsyncClient, token: str | None, app: "App | None") -> None:
+    def __init__(self, http: httpx.AsyncClient, token: str | None, app: App | None) -> None:
         self._http = http
         self._token = token
         self._app = app
@@ -160,7 +156,7 @@ class GitHub:
         return response
 
 
-async def unless_refused(read: Awaitable[T]) -> T | None:
+async def unless_refused[T](read: Awaitable[T]) -> T | None:
     """None for a "no" from GitHub. A read that could not be made still raises."""
     try:
         return await read
@@ -179,8 +175,6 @@ async def open_github(settings: GitHubSettings) -> AsyncIterator[GitHub]:
     """Uses the App if there is one, else the token, else nothing: enough for public reads."""
     app = None
     if settings.github_app_id and settings.github_app_key:
-        from assistant.github.app import App  # its cryptography is slow to import
-
         app = App(settings.github_app_id, settings.github_app_key.get_secret_value())
     token = settings.github_token.get_secret_value() if settings.github_token else None
     # GitHub itself ends a request after 10 s, so the library's 5 s would cut good ones short.

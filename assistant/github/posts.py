@@ -59,7 +59,7 @@ class Post:
         return {"link": self.link, "post": _POST.dump_json(self).decode()}
 
     @staticmethod
-    def at(address: Mapping[str, str]) -> "Post":
+    def at(address: Mapping[str, str]) -> Post:
         return _POST.validate_json(address["post"])
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from datetime import datetime
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 from urllib.parse import quote
 
 from pydantic import BaseModel, Field
@@ -11,7 +11,7 @@ from assistant.github.client import GitHub, unless_refused
 
 MAX_COMPARED_FILES = 300  # a comparison stops here without saying so
 
-Sha: TypeAlias = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
+Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
 
 
 class User(BaseModel):

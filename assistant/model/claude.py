@@ -7,9 +7,8 @@ from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
-from typing import Any, TypeAlias
+from typing import Any
 
-import anthropic
 from pydantic_core import to_json
 
 from assistant.core.budget import Usage
@@ -20,11 +19,12 @@ from assistant.errors import Problem
 from assistant.model import prices
 from assistant.model.outcomes import classify
 from assistant.model.request import body
+from assistant.model.sdk import anthropic
 from assistant.model.stream import collect
 from assistant.settings.model import ModelSettings
 
-Client: TypeAlias = (
-    "anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex"
+type Client = (
+    anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
 )
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,10 @@ class Claude:
         fields = {k: v for k, v in body(request).items() if k not in ("stream", "max_tokens")}
 
         async def call() -> int:
-            return (await self._client.messages.count_tokens(**fields)).input_tokens
+            # `client.messages` would stall the event loop while it loads 2,000 modules.
+            path = "/v1/messages/count_tokens"
+            counted: Any = await self._client.post(path, **self._encoded(fields), cast_to=object)
+            return int(counted["input_tokens"])
 
         effect = Effect("claude.count_tokens", Policy.READ, 15, partial(classify, body=fields))
         return await effect.perform(call)

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import aiohttp
-import anthropic
 
 from assistant.core.effects import Ambiguous, Failure, NotSent, Refused, ambiguous, asked_wait
 from assistant.core.model import FilesRefused, Trouble
 from assistant.core.text import digest
+from assistant.model.sdk import anthropic
 
 log = logging.getLogger(__name__)
 

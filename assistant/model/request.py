@@ -1,11 +1,11 @@
 """Builds a Messages API body. Each call makes a new one, and the same history the same bytes."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from assistant.core.model import Request
 from assistant.core.transcript import Item, Message, ToolResult, Turn
 
-Block: TypeAlias = dict[str, Any]
+type Block = dict[str, Any]
 
 CACHED = {"cache_control": {"type": "ephemeral"}}
 THINKING = ("thinking", "redacted_thinking")

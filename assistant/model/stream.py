@@ -73,7 +73,7 @@ def _turn(model: str, stop: Stop, blocks: list[Block], usage: Usage) -> Turn:
         return Turn(model, stop, usage=usage)
     try:
         kept = tuple(_parsed(b) for b in blocks if b["type"] != "text" or b["text"].strip())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return Turn(model, Stop.UNUSABLE, usage=usage)
     calls = tuple(ToolCall(b["id"], b["name"], b["input"]) for b in kept if b["type"] == "tool_use")
     if len({call.id for call in calls}) < len(calls):

@@ -7,7 +7,10 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+lazy from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
 from assistant.errors import Problem
+lazy from assistant.store.postgres.connection import address
 
 
 def back_up(database: Path | str, file: Path) -> None:
@@ -46,10 +49,6 @@ def put_in_place(finished: Path, file: Path) -> None:
 
 
 def run_postgres(program: str, url: str, *arguments: str) -> None:
-    from psycopg.conninfo import conninfo_to_dict, make_conninfo
-
-    from assistant.store.postgres.connection import address
-
     # Arguments are visible to every user of the machine, so the password goes another way.
     parts = {name: str(value) for name, value in conninfo_to_dict(address(url)).items()}
     secret = {"PGPASSWORD": parts.pop("password")} if "password" in parts else {}

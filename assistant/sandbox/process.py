@@ -85,7 +85,7 @@ class ServiceProcess:
         try:
             async with aiohttp.request("GET", f"{self.url}/healthz", timeout=timeout) as reply:
                 return reply.ok
-        except (aiohttp.ClientError, TimeoutError):
+        except aiohttp.ClientError, TimeoutError:
             return False
 
     def send(self, number: signal.Signals) -> None:

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 from assistant.core import budget
 from assistant.core.checks import Check
@@ -35,8 +34,6 @@ from assistant.slack.manifest import App
 from assistant.store import Store, Transaction, facts
 from assistant.store.connect import open_store
 from assistant.store.sqlite import FILE_NAME
-
-G = TypeVar("G", bound=Loadable)
 
 MODEL_FIXES: dict[str, str] = {
     Trouble.UNAVAILABLE: "Your account has no such model. Correct its id.",
@@ -179,7 +176,7 @@ async def _tools(env: Environment) -> AsyncIterator[Check]:
         yield Check("Tools", "can't be loaded", str(problem))
 
 
-def _valid(group: type[G], env: Environment) -> G | None:
+def _valid[G: Loadable](group: type[G], env: Environment) -> G | None:
     with suppress(SettingsError):
         return group.load(env)
     return None

@@ -8,6 +8,8 @@ from assistant.operate import glance, retention, tally
 from assistant.operate.alerts import Alerts
 from assistant.service.http import listening
 from assistant.service.parts import Parts
+lazy from assistant.console.app import Console
+lazy from assistant.console.session import Cookies
 
 TALLY_SECONDS = 15.0
 RETENTION_SECONDS = 3600.0
@@ -27,9 +29,6 @@ async def attach(parts: Parts) -> None:
         remove = partial(retention.remove_old, store, days)
         parts.repeat(Duty(store, "retention", RETENTION_SECONDS, remove))
     if (port := settings.console_port) and settings.console_token:
-        from assistant.console.app import Console  # Jinja and the rest cost start-up time
-        from assistant.console.session import Cookies
-
         secure = (settings.console_url or "").startswith("https:")
         cookies = Cookies(settings.console_token.get_secret_value(), port, secure=secure)
         console = Console(store, cookies, parts.faults)

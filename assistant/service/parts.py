@@ -83,7 +83,7 @@ class Parts:
         try:
             async with asyncio.timeout(2.5):
                 await self.store.write(lambda tx: facts.put(tx, facts.PROBE, str(tx.now)))
-        except (Unavailable, TimeoutError):
+        except Unavailable, TimeoutError:
             return [*faults, "store"]
         # On a nearly full disk the probe may fit where a question does not.
         return [*faults, "store"] if time.monotonic() - self.store.failed_at < 2 else faults

@@ -3,16 +3,14 @@
 from assistant.core.duty import Duty
 from assistant.service.parts import Parts
 from assistant.settings.review import ReviewSettings
+lazy from assistant.github import webhook
+lazy from assistant.github.client import open_github
+lazy from assistant.github.sender import Sender
+lazy from assistant.review import intake
+lazy from assistant.review.handler import Reviewer
 
 
 async def attach(parts: Parts, settings: ReviewSettings) -> None:
-    # Imported here, so that a service without reviews loads none of it.
-    from assistant.github import webhook
-    from assistant.github.client import open_github
-    from assistant.github.sender import Sender
-    from assistant.review import intake
-    from assistant.review.handler import Reviewer
-
     store, repos, debounce = parts.store, settings.review_repos, settings.review_debounce_seconds
     github = await parts.resources.enter_async_context(open_github(settings))
 

@@ -22,6 +22,7 @@ from assistant.slack.progress import Progress
 from assistant.slack.reading.reader import Reader
 from assistant.slack.sender import Sender
 from assistant.store import facts
+lazy from assistant.slack.intake import webhook
 
 
 async def attach(parts: Parts, settings: SlackSettings, colleague: Colleague) -> None:
@@ -63,7 +64,5 @@ async def attach(parts: Parts, settings: SlackSettings, colleague: Colleague) ->
         parts.intakes.append(socket.open())
         parts.checks["slack_socket"] = lambda: socket.connected
     elif secret := settings.signing_secret:
-        from assistant.slack.intake import webhook  # Socket Mode needs no Bolt
-
         parts.routes.append(webhook.route(api, secret.get_secret_value(), intake.receive))
         await catch_up.after_gap()

@@ -3,18 +3,18 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
 
 from assistant.core.tools import Tool
 from assistant.desk.source import Source
 from assistant.errors import Problem
 from assistant.settings.mcp import McpSettings
 from assistant.settings.sources import SourcesSettings
-
-if TYPE_CHECKING:
-    from assistant.desk.mcp import Server
+lazy from assistant.desk.mcp import Server
+lazy from assistant.desk.sources.github import GitHubIssues, allowance
+lazy from assistant.desk.sources.zendesk import ZendeskTickets
+lazy from assistant.desk.sources.zendesk.client import open_zendesk
+lazy from assistant.github.client import open_github
 
 START_SECONDS = 5  # a slower server joins in later
 
@@ -24,17 +24,11 @@ async def open_sources(settings: SourcesSettings) -> AsyncIterator[Sequence[Sour
     sources: list[Source] = []
     async with AsyncExitStack() as clients:
         if settings.issue_repos:
-            from assistant.desk.sources.github import GitHubIssues, allowance
-            from assistant.github.client import open_github
-
             github, shared = await clients.enter_async_context(open_github(settings)), allowance()
             sources += [
                 GitHubIssues(github, r, shared) for r in dict.fromkeys(settings.issue_repos)
             ]
         if settings.zendesk_url and settings.zendesk_client_id and settings.zendesk_client_secret:
-            from assistant.desk.sources.zendesk import ZendeskTickets
-            from assistant.desk.sources.zendesk.client import open_zendesk
-
             secret = settings.zendesk_client_secret.get_secret_value()
             zendesk = await clients.enter_async_context(
                 open_zendesk(settings.zendesk_url, settings.zendesk_client_id, secret)
@@ -43,11 +37,12 @@ async def open_sources(settings: SourcesSettings) -> AsyncIterator[Sequence[Sour
         yield sources
 
 
-@dataclass(frozen=True)
 class Mounted:
     """Call it for the MCP tools that are on offer now."""
 
-    servers: "Sequence[Server]" = ()
+    # A dataclass would evaluate this annotation, and so need the extra.
+    def __init__(self, servers: Sequence[Server] = ()) -> None:
+        self.servers = servers
 
     def __call__(self) -> Sequence[Tool]:
         return [tool for server in self.servers for tool in server.tools]
@@ -69,8 +64,6 @@ async def open_tools(settings: McpSettings) -> AsyncIterator[Mounted]:
         return
     if not find_spec("mcp"):
         raise Problem("ASSISTANT_MCP_CONFIG needs the extra: pip install 'durable-assistant[mcp]'.")
-    from assistant.desk.mcp import Server
-
     servers = [Server(name, s, settings.values_for(s)) for name, s in settings.servers.items()]
     tasks = [asyncio.create_task(server.run()) for server in servers]
     try:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from pydantic import AfterValidator, Field, SecretStr
 
@@ -18,7 +18,7 @@ def _check_repository(name: str) -> str:
     return name.lower()  # GitHub ignores case
 
 
-Repository: TypeAlias = Annotated[str, AfterValidator(_check_repository)]
+Repository = Annotated[str, AfterValidator(_check_repository)]
 
 
 class GitHubSettings(Group):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from ipaddress import ip_address
-from typing import Annotated, ClassVar, Self, TypeAlias
+from typing import Annotated, ClassVar, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -51,8 +51,8 @@ def _check_token(token: SecretStr) -> SecretStr:
 
 FitsHeader = AfterValidator(_check_token)
 Listed = BeforeValidator(_split)  # as in Annotated[tuple[str, ...], Listed]
-Url: TypeAlias = Annotated[str, AfterValidator(_check_url)]
-ApiUrl: TypeAlias = Annotated[Url, AfterValidator(check_private)]
+Url = Annotated[str, AfterValidator(_check_url)]
+ApiUrl = Annotated[Url, AfterValidator(check_private)]
 
 
 def is_secret(field: FieldInfo) -> bool:

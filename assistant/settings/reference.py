@@ -1,6 +1,7 @@
 """Writes .env.example and docs/settings.md from the code: python -m assistant.settings.reference"""
 
 import textwrap
+from annotationlib import get_annotations
 from collections import defaultdict
 from pathlib import Path
 
@@ -46,7 +47,7 @@ def sections() -> dict[str, dict[str, FieldInfo]]:
         for name, field in sorted(group.model_fields.items(), key=lambda f: not f[1].is_required()):
             if field.alias and field.alias not in seen:
                 seen.add(field.alias)
-                owner = next(c for c in group.__mro__ if name in vars(c).get("__annotations__", ()))
+                owner = next(c for c in group.__mro__ if name in get_annotations(c))
                 found[getattr(owner, "title", group.title)][field.alias] = field
     return found
 
@@ -90,4 +91,4 @@ FILES = {".env.example": env_example, "docs/settings.md": manual}
 
 if __name__ == "__main__":
     for path, make in FILES.items():
-        Path(path).write_text(make(), encoding="utf-8")
+        Path(path).write_text(make())

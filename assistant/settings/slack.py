@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from pydantic import (
     AfterValidator,
@@ -32,8 +32,8 @@ def _ids(initials: str, ids: tuple[str, ...]) -> tuple[str, ...]:
     return ids
 
 
-People: TypeAlias = Annotated[tuple[str, ...], Listed, AfterValidator(partial(_ids, "UW"))]
-Channels: TypeAlias = Annotated[tuple[str, ...], Listed, AfterValidator(partial(_ids, "CG"))]
+People = Annotated[tuple[str, ...], Listed, AfterValidator(partial(_ids, "UW"))]
+Channels = Annotated[tuple[str, ...], Listed, AfterValidator(partial(_ids, "CG"))]
 
 
 class ChannelSettings(BaseModel):

@@ -2,16 +2,13 @@
 
 import tomllib
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from assistant.settings.variables import SettingsError
 
-T = TypeVar("T")
 
-
-def read_toml(variable: str, path: Path, shape: type[T]) -> T:
+def read_toml[T](variable: str, path: Path, shape: type[T]) -> T:
     try:
         return TypeAdapter(shape).validate_python(tomllib.loads(path.read_text("utf-8-sig")))
     except ValidationError as error:

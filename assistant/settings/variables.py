@@ -3,13 +3,13 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Protocol, Self, TypeAlias
+from typing import Protocol, Self
 
 from dotenv.parser import parse_stream
 
 from assistant.errors import Problem
 
-Environment: TypeAlias = Mapping[str, str]
+type Environment = Mapping[str, str]
 
 
 class SettingsError(Problem):
@@ -47,7 +47,7 @@ def _read_env_file(path: Path) -> dict[str, str]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             lines = list(parse_stream(file))
-    except (FileNotFoundError, IsADirectoryError):  # a virtual environment may have that name
+    except FileNotFoundError, IsADirectoryError:  # a virtual environment may have that name
         return {}
     except OSError as error:
         raise SettingsError([f"{path}: can't read it ({error.strerror})"]) from None

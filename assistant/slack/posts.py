@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -13,8 +13,8 @@ TOMBSTONE = "tombstone"
 TS = r"[0-9]{1,11}\.[0-9]{1,9}"
 BY_PEOPLE = ("", "file_share", "thread_broadcast")
 
-Json: TypeAlias = dict[str, Any]
-Text: TypeAlias = Annotated[str, BeforeValidator(lambda v: clean(v) if isinstance(v, str) else "")]
+type Json = dict[str, Any]
+Text = Annotated[str, BeforeValidator(lambda v: clean(v) if isinstance(v, str) else "")]
 
 
 class _Frozen(BaseModel):

@@ -39,7 +39,7 @@ async def open_sqlite(data_dir: Path) -> AsyncIterator[SQLiteStore]:
 
 
 @asynccontextmanager
-async def open_postgres(url: str) -> AsyncIterator["PostgresStore"]:
+async def open_postgres(url: str) -> AsyncIterator[PostgresStore]:
     try:
         from assistant.store.postgres import PostgresStore
     except ImportError:

@@ -7,15 +7,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from assistant.store.connect import MOVED, open_postgres, open_sqlite
 from assistant.store.locks import sole_service
 from assistant.store.sqlite import FILE_NAME
 from assistant.store.transaction import StoreError, Transaction, Unavailable
-
-if TYPE_CHECKING:
-    from assistant.store.postgres.connection import PostgresTransaction
+lazy from assistant.store.postgres import bulk
+lazy from assistant.store.postgres.connection import PostgresTransaction
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ async def copy_to_postgres(
             f"There is no SQLite database in {data_dir}. Set ASSISTANT_DATA_DIR to the data folder."
         )
 
-    def move(new: "PostgresTransaction") -> dict[str, int]:
+    def move(new: PostgresTransaction) -> dict[str, int]:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as old:
             old.execute("BEGIN")
             tables = _tables(old, new)
@@ -73,7 +72,7 @@ async def _check_unused(data_dir: Path) -> None:
         )
 
 
-def _tables(old: sqlite3.Connection, new: "PostgresTransaction") -> list[Table]:
+def _tables(old: sqlite3.Connection, new: PostgresTransaction) -> list[Table]:
     """Every plain table, after those that it refers to."""
     sql = (
         "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table'"
@@ -104,9 +103,7 @@ def _check_empty(new: Transaction, tables: Sequence[Table]) -> None:
         )
 
 
-def _copy(old: sqlite3.Connection, new: "PostgresTransaction", table: Table) -> int:
-    from assistant.store.postgres import bulk
-
+def _copy(old: sqlite3.Connection, new: PostgresTransaction, table: Table) -> int:
     written = _fingerprint(bulk.load(new, table.name, table.columns, table.read(old)))
     if written != _fingerprint(bulk.unload(new, table.name, table.columns)):
         raise StoreError(

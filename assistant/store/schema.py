@@ -21,7 +21,7 @@ def migrate(tx: Transaction) -> None:
     for number in sorted(n for n in versions if n > current):
         for file in sorted(versions[number].iterdir(), key=lambda file: file.name):
             if file.name.split(".")[1:] in (["sql"], [tx.dialect, "sql"]):
-                tx.execute_script(file.read_text(encoding="utf-8"))
+                tx.execute_script(file.read_text())
         tx.execute("INSERT INTO migrations (version, applied_at) VALUES (?, ?)", number, tx.now)
 
 

@@ -14,7 +14,7 @@ from typing import Any, Concatenate, Self
 import aiosqlite
 
 from assistant.store.locks import FileLock
-from assistant.store.transaction import P, Row, Store, StoreError, T, Transaction, Unavailable
+from assistant.store.transaction import Row, Store, StoreError, Transaction, Unavailable
 
 FILE_NAME = "assistant.sqlite"
 READERS = 4
@@ -92,7 +92,7 @@ class Connection(aiosqlite.Connection):
     def database(self) -> sqlite3.Connection:
         return self._conn
 
-    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    async def run[T](self, work: Callable[[sqlite3.Connection], T]) -> T:
         result: T = await self._execute(work, self._conn)  # type: ignore[no-untyped-call]
         return result
 
@@ -144,7 +144,7 @@ class SQLiteStore(Store):
             raise
         return store
 
-    async def write(
+    async def write[**P, T](
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
@@ -152,7 +152,7 @@ class SQLiteStore(Store):
         self._committer = self._committer or asyncio.create_task(self._commit_waiting())
         return await future
 
-    async def read(
+    async def read[**P, T](
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         async with self._reader_slots:
@@ -166,7 +166,7 @@ class SQLiteStore(Store):
             except sqlite3.Error as error:
                 raise self._explain(error) from None
 
-    async def alone(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    async def alone[T](self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Runs `work` outside any transaction while nobody writes: for pragmas and checkpoints."""
         try:
             async with self._exclusive():
@@ -285,7 +285,7 @@ def _configure(database: sqlite3.Connection) -> None:
         database.execute(f"PRAGMA {pragma}")
 
 
-def _read(work: Callable[[Transaction], T], database: sqlite3.Connection) -> T:
+def _read[T](work: Callable[[Transaction], T], database: sqlite3.Connection) -> T:
     database.execute("BEGIN")
     try:
         return work(SQLiteTransaction(database))

@@ -6,12 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, ClassVar, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, ClassVar, Concatenate, Protocol
 
 from assistant.errors import Problem
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class StoreError(Problem):
@@ -98,13 +95,13 @@ class Store(ABC):
         self._listeners: defaultdict[str, list[Callable[[], None]]] = defaultdict(list)
 
     @abstractmethod
-    async def write(
+    async def write[**P, T](
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Runs `work` atomically and returns once that is on disk. Keep it short."""
 
     @abstractmethod
-    async def read(
+    async def read[**P, T](
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Runs `work` on one snapshot, on another thread, without holding writers up."""
@@ -112,7 +109,7 @@ class Store(ABC):
     @abstractmethod
     async def close(self) -> None: ...
 
-    async def insist(
+    async def insist[**P, T](
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Writes, waiting out an outage. `work` must be harmless if it has already committed."""
@@ -131,7 +128,7 @@ class Store(ABC):
         finally:
             _fence.reset(token)
 
-    def _bound(
+    def _bound[**P, T](
         self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> Callable[[Transaction], T]:
         """The write as a driver runs it."""

@@ -13,7 +13,7 @@ from assistant.desk.request import Request
 
 
 def write(name, text):
-    Path(name).write_text(text, encoding="utf-8")
+    Path(name).write_text(text)
 
 
 @pytest.fixture

@@ -38,7 +38,7 @@ async def call(served, fill):
 def test_the_published_contract_is_the_codes():
     """Renew it with `assistant desk openapi > docs/desk-api.json`."""
     published = Path(__file__).parents[2] / "docs" / "desk-api.json"
-    assert json.loads(published.read_text(encoding="utf-8")) == document()
+    assert json.loads(published.read_text()) == document()
 
 
 async def test_every_operation_needs_the_token_and_the_owners_right_each_time(call, cli):

@@ -25,7 +25,7 @@ async def test_the_rules_use_metrics_that_exist(store):
 
 
 def test_the_runbook_has_every_rule():
-    runbook = (PROJECT / "docs/runbook.md").read_text(encoding="utf-8")
+    runbook = (PROJECT / "docs/runbook.md").read_text()
     names = re.findall(r"alert: (\w+)", RULES)
     assert names
     assert [name for name in names if f"`{name}`" not in runbook] == []

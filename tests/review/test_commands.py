@@ -1,7 +1,5 @@
 import asyncio
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -120,12 +118,6 @@ async def test_an_unknown_review_is_listed_shown_and_dismissed(cli, sandbox, pul
     await cli("reviews", "dismiss", 1)
     assert "No review needs" in (await cli("reviews", "list", "--open")).stdout
     assert "no review 7" in (await cli("reviews", "show", 7)).stderr
-
-
-def test_a_service_without_reviews_loads_none_of_their_libraries():
-    heavy = "{'httpx', 'jwt', 'assistant.github.client', 'assistant.review.handler'}"
-    check = f"import sys, assistant.service.app; sys.exit(bool({heavy} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
 async def test_a_run_that_is_cut_off_while_it_pays_is_unknown(

@@ -1,10 +1,10 @@
 """The service as a real process."""
 
 import asyncio
+import resource
 import signal
 import sys
 
-import psutil
 import pytest
 
 from assistant.sandbox import until
@@ -51,13 +51,12 @@ async def test_a_disk_that_takes_no_write_gives_503_and_loses_no_paid_answer(san
         hold = sandbox.model.hold_next()
         paid = await sandbox.mention("Before")
         await hold.reached()
-        process = psutil.Process(service.pid)
-        process.rlimit(psutil.RLIMIT_FSIZE, (0, psutil.RLIM_INFINITY))
+        resource.prlimit(service.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
         hold.release()
         refused = await sandbox.mention("During", events=["app_mention"], retries=False)
         assert (refused.statuses, await service.healthy(), paid.replies) == ([503], False, [])
 
-        process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
+        resource.prlimit(service.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         await refused.deliver(["app_mention"], retry=1)
         await asyncio.gather(paid.reply(), refused.reply(), until(service.healthy))
     assert len(sandbox.model.requests) == 2

@@ -13,7 +13,7 @@ PROJECT = Path(__file__).parents[2]
 
 @pytest.mark.parametrize("path", reference.FILES)
 def test_the_reference_is_equal_to_the_code(path):
-    stored = (PROJECT / path).read_text(encoding="utf-8")
+    stored = (PROJECT / path).read_text()
     assert stored == reference.FILES[path](), "Run `python -m assistant.settings.reference`."
 
 

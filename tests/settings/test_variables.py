@@ -9,7 +9,7 @@ from assistant.settings.store import StoreSettings
 
 def test_an_env_file_is_read_as_people_save_it(monkeypatch):
     text = '\ufeffexport ASSISTANT_A = 1 # one\r\n\r\nASSISTANT_B="$x#y"\r\nASSISTANT_C=\r\n'
-    Path(".env").write_text(text + "ASSISTANT_D=file\nASSISTANT_E=file", encoding="utf-8")
+    Path(".env").write_text(text + "ASSISTANT_D=file\nASSISTANT_E=file")
     monkeypatch.setenv("ASSISTANT_D", "process")
     monkeypatch.setenv("ASSISTANT_E", " ")
     ours = {name[-1]: v for name, v in environment().items() if name.startswith("ASSISTANT_")}

@@ -47,7 +47,7 @@ class _Matches:
     values: Sequence[object] = ()
     number: str = "r.number"  # the column that is quickest to walk
 
-    def where(self, condition: str, *values: object) -> "_Matches":
+    def where(self, condition: str, *values: object) -> _Matches:
         clause = f"{self.clause} AND {condition}"
         return _Matches(self.tx, clause, [*self.values, *values], self.number)
 

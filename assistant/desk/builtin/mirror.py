@@ -7,14 +7,12 @@ A source's sync writes straight into the present one.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from assistant.desk.builtin import bulk, ids, records, search, tallies
 from assistant.desk.builtin.records import Columns, Record
 from assistant.desk.request import Request
 from assistant.store import Row, Transaction, facts, marks
-
-T = TypeVar("T")
 
 PAUSE_SECONDS = 0.003  # between batches, for other processes to get the write lock
 GENERATION = "desk_generation"
@@ -155,6 +153,6 @@ def reindex(tx: Transaction, after: int = 0) -> int | None:
     return max(made, default=None)
 
 
-def in_batches(values: Sequence[T]) -> Iterator[Sequence[T]]:
+def in_batches[T](values: Sequence[T]) -> Iterator[Sequence[T]]:
     for start in range(0, len(values), records.BATCH_ROWS):
         yield values[start : start + records.BATCH_ROWS]

@@ -55,7 +55,7 @@ class Report:
         return _REPORT.dump_json(self).decode()
 
     @staticmethod
-    def from_json(text: str) -> "Report":
+    def from_json(text: str) -> Report:
         return _REPORT.validate_json(text)
 
 

@@ -1,11 +1,11 @@
 """The model's final turn, which alone is parsed."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-Severity: TypeAlias = Literal["P0", "P1", "P2", "P3"]
-Verdict: TypeAlias = Literal["resolved", "still_present", "uncertain"]
+Severity = Literal["P0", "P1", "P2", "P3"]
+Verdict = Literal["resolved", "still_present", "uncertain"]
 
 
 def _strict(schema: dict[str, Any]) -> None:

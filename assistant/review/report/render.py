@@ -54,7 +54,7 @@ class _Page:
     width: int  # characters of any one text
     listed: int  # items of any one list
 
-    def shorter(self) -> "_Page":
+    def shorter(self) -> _Page:
         """Lists of paths give way before the findings' words do."""
         if self.listed > 50 or self.width <= 20:
             return replace(self, listed=self.listed // 2)

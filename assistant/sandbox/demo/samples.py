@@ -19,7 +19,7 @@ FOLLOW_UPS = ("Make it shorter", "Send it to the customer", "Which have waited l
 
 def write_samples(path: Path) -> int:
     """Write them as JSON Lines for `assistant desk import`, and say how many there are."""
-    table = files(__package__).joinpath("requests.csv").read_text(encoding="utf-8")
+    table = files(__package__).joinpath("requests.csv").read_text()
     rows = list(csv.DictReader(table.splitlines()))
     for row in rows:
         row["created_at"] = _ago(days=int(row.pop("days_old")), hours=3)
@@ -27,7 +27,7 @@ def write_samples(path: Path) -> int:
         row["note"] = "Made-up sample"
         if resolution := row.pop("resolution"):
             row["body"] += f"\n\nResolution: {resolution}"
-    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     return len(rows)
 
 

@@ -66,7 +66,7 @@ class GitHub(Faults):
                 "POST", self.hook_url, data=body, headers=headers, timeout=timeout
             ) as reply:
                 return reply.status
-        except (aiohttp.ClientError, TimeoutError):
+        except aiohttp.ClientError, TimeoutError:
             return NO_ANSWER
 
     async def _announce(self, event: str, payload: Json) -> int:

@@ -4,6 +4,7 @@ import secrets
 import time
 
 from aiohttp import web
+lazy import jwt
 
 from assistant.sandbox.github.endpoints import Refusal
 from assistant.sandbox.github.repository import user
@@ -44,8 +45,6 @@ class Accounts:
         return web.json_response({"token": token}, status=201)
 
     def _check_jwt(self, request: web.Request) -> None:
-        import jwt  # slow to import, and only an App needs it
-
         try:
             key = jwt.Key.load(self.public_key, "RS256")
             claims = jwt.decode(_bearer(request), key, ["RS256"], issuer=APP_ID)

@@ -6,7 +6,6 @@ import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
 
 from assistant.sandbox.serving import Json
 
@@ -23,27 +22,27 @@ class Blob:
         return hashlib.sha1(b"blob %d\0%s" % (len(self.content), self.content)).hexdigest()
 
 
-Changes: TypeAlias = Mapping[str, str | bytes | Blob | None]  # None removes the file
+type Changes = Mapping[str, str | bytes | Blob | None]  # None removes the file
 
 
 @dataclass(frozen=True, eq=False)
 class Commit:
     files: Mapping[str, Blob] = field(default_factory=dict)
-    parents: tuple["Commit", ...] = ()
+    parents: tuple[Commit, ...] = ()
     sha: str = field(default_factory=lambda: secrets.token_hex(20))
 
-    def then(self, changes: Changes, *merged: "Commit") -> "Commit":
+    def then(self, changes: Changes, *merged: Commit) -> Commit:
         files = {**self.files, **changes}
         kept = {path: _blob(content) for path, content in files.items() if content is not None}
         return Commit(kept, (self, *merged))
 
     @property
-    def history(self) -> list["Commit"]:
+    def history(self) -> list[Commit]:
         """Oldest first, and itself last."""
         older = (commit for parent in self.parents for commit in parent.history)
         return [*dict.fromkeys(older), self]
 
-    def merge_base(self, other: "Commit") -> "Commit | None":
+    def merge_base(self, other: Commit) -> Commit | None:
         theirs = set(other.history)
         return next((commit for commit in reversed(self.history) if commit in theirs), None)
 

@@ -44,7 +44,7 @@ class Repository:
 
     async def open(
         self, changes: Changes, *, author: str = WRITER, draft: bool = False, **text: str
-    ) -> "Pull":
+    ) -> Pull:
         head = self.keep(self.main.then(changes))
         pull = Pull(self, len(self.pulls) + 1, self.main, head, author, draft)
         pull.text |= text

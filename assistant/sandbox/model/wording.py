@@ -61,7 +61,7 @@ class Wording:
     korean: bool
 
     @classmethod
-    def like(cls, text: str) -> "Wording":
+    def like(cls, text: str) -> Wording:
         return cls(korean=bool(re.search("[가-힣]", text)))
 
     def __call__(self, phrase: str, *values: object) -> str:

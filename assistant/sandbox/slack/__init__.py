@@ -112,7 +112,7 @@ class Slack(Workspace, Faults):
             return {"ok": True} | self.api.by_name[method](arguments)
         except SlackError as error:
             return {"ok": False, "error": str(error)}
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             return {"ok": False, "error": "invalid_arguments"}
 
     async def _download(self, request: web.Request) -> web.Response:

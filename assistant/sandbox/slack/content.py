@@ -2,12 +2,11 @@
 
 import json
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from markdown_it import MarkdownIt
 
 from assistant.sandbox.serving import Json
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
 
 MAX_BLOCKS = 50
 MAX_MARKDOWN = 12_000
@@ -93,7 +92,5 @@ def _expanded(block: Json) -> list[str]:
 
 
 @cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
+def _parser() -> MarkdownIt:
     return MarkdownIt("commonmark").enable("table").disable("inline")

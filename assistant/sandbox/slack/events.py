@@ -131,5 +131,5 @@ class Events:
             ) as reply:
                 await reply.read()
                 return reply.status, reply.ok or reply.headers.get("x-slack-no-retry") == "1"
-        except (aiohttp.ClientError, TimeoutError):
+        except aiohttp.ClientError, TimeoutError:
             return NO_ANSWER, False

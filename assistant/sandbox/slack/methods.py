@@ -2,14 +2,11 @@
 
 import base64
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from assistant.sandbox.serving import Json
 from assistant.sandbox.slack.content import SlackError, read_blocks, read_metadata, read_text
 from assistant.sandbox.slack.events import Events, deletion_event, message_event
 from assistant.sandbox.slack.workspace import BOT, BOT_USER, TEAM, Channel, Message, Workspace
-
-Item = TypeVar("Item")
 
 SITE = "https://sandbox.slack.invalid/"
 LIST_TYPES = {"channel": "public_channel", "group": "private_channel", "im": "im", "mpim": "mpim"}
@@ -194,7 +191,7 @@ class Methods:
         return {key: items[start:end]} | more
 
 
-def _found(items: dict[str, Item], arguments: Json, key: str) -> Item:
+def _found[Item](items: dict[str, Item], arguments: Json, key: str) -> Item:
     if arguments.get(key) not in items:
         raise SlackError(f"{key}_not_found")
     return items[arguments[key]]

@@ -119,7 +119,7 @@ class Message:
     files: list[File] = field(default_factory=list)
     extra: Json = field(default_factory=dict)
     reactions: list[str] = field(default_factory=list)  # the bot's
-    answers: list["Message"] = field(default_factory=list, repr=False)
+    answers: list[Message] = field(default_factory=list, repr=False)
     visible_to: str | None = None  # set on an ephemeral message
     deleted: bool = False
 

@@ -53,7 +53,7 @@ class Intake:
                 case {"type": str(kind)} if kind != "event_callback":
                     return 200
             return 400
-        except (Unavailable, TimeoutError):  # if the write goes through, the retry finds its key
+        except Unavailable, TimeoutError:  # if the write goes through, the retry finds its key
             return 503
         finally:
             self._on_ack(time.monotonic() - began)

@@ -5,6 +5,10 @@ import base64
 import io
 from collections.abc import Callable
 
+lazy import chardet
+lazy from PIL import Image, ImageOps
+lazy from pypdf import PdfReader
+
 from assistant.core.text import ENCODINGS, clip, estimate_tokens
 from assistant.core.transcript import Attachment
 from assistant.slack.posts import File
@@ -48,8 +52,6 @@ def tokens(content: str | Attachment) -> int:
 
 
 def _text(file: File, data: bytes) -> str:
-    import chardet
-
     found = chardet.detect(data, include_encodings=ENCODINGS, compat_names=False)
     if not (encoding := found["encoding"]):
         raise Unreadable("it is not text")
@@ -57,8 +59,6 @@ def _text(file: File, data: bytes) -> str:
 
 
 def _image(file: File, data: bytes) -> Attachment:
-    from PIL import Image, ImageOps
-
     image: Image.Image = Image.open(io.BytesIO(data), formats=IMAGE_FORMATS)
     if image.width * image.height > MAX_PIXELS:
         raise Unreadable(f"it has more than {MAX_PIXELS // 10**6} million pixels")
@@ -75,8 +75,6 @@ def _image(file: File, data: bytes) -> Attachment:
 
 
 def _pdf(file: File, data: bytes) -> Attachment:
-    from pypdf import PdfReader
-
     if len(data) > MAX_PDF_BYTES:
         raise Unreadable(f"it is a PDF of more than {MAX_PDF_BYTES // 2**20} MB")
     document = PdfReader(io.BytesIO(data))

@@ -59,5 +59,5 @@ class Names:
 def _zone(name: object) -> tzinfo:
     try:
         return ZoneInfo(str(name))
-    except (ValueError, LookupError, OSError):
+    except ValueError, LookupError, OSError:
         return UTC

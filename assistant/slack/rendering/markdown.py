@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING
+
+lazy from markdown_it import MarkdownIt
+lazy from markdown_it.token import Token
 
 from assistant.slack.rendering import inert
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
 
 # For each part, with a margin under Slack's 12,000 characters, 50 blocks and 100 table rows.
 MAX_SIZE = 10_000
@@ -90,7 +88,7 @@ def _lines(source: str) -> list[Line]:
     return lines
 
 
-def _mark_fence(token: "Token", lines: list[Line]) -> None:
+def _mark_fence(token: Token, lines: list[Line]) -> None:
     indent = _continued(lines[0].text.partition(token.markup)[0])
     is_closed = token.content.count("\n") == len(lines) - 2
     if size(lines[0].text) <= MAX_RUN:
@@ -162,15 +160,13 @@ def _without_hidden_links(part: str) -> str:
     return inert.unlinked(part) if linked or found.get("references") else part
 
 
-def _blocks(source: str) -> list[tuple["Token", int, int]]:
+def _blocks(source: str) -> list[tuple[Token, int, int]]:
     tokens = _parser(inline=False).parse(source)
     return [(token, token.map[0], token.map[1]) for token in tokens if token.map]
 
 
 @cache
-def _parser(*, inline: bool) -> "MarkdownIt":
-    from markdown_it import MarkdownIt  # most answers never need it
-
+def _parser(*, inline: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
     return parser if inline else parser.disable(["inline", "reference"])

@@ -14,7 +14,7 @@ from psycopg import sql
 
 from assistant.store.postgres.connection import Connection, PostgresTransaction, address
 from assistant.store.postgres.pool import Mode, Pool, reason_of
-from assistant.store.transaction import P, Store, StoreError, T, Transaction, Unavailable
+from assistant.store.transaction import Store, StoreError, Transaction, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -43,17 +43,17 @@ class PostgresStore(Store):
         self._readers = Pool(partial(Connection, self._address, writes=False), READERS)
         self._listener: asyncio.Task[None] | None = None
 
-    async def write(
+    async def write[**P, T](
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         return await self._write(WRITE, self._bound(work, *args, **kwargs))
 
-    async def read(
+    async def read[**P, T](
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         return await self._readers.run(READ, lambda tx: work(tx, *args, **kwargs))
 
-    async def write_patiently(self, work: Callable[[PostgresTransaction], T]) -> T:
+    async def write_patiently[T](self, work: Callable[[PostgresTransaction], T]) -> T:
         """For a migration or a copy, whose statements may take minutes."""
         return await self._write(PATIENT, work)
 
@@ -85,7 +85,7 @@ class PostgresStore(Store):
         with super().listening(topic, wake):
             yield
 
-    async def _write(self, mode: Mode, work: Callable[[PostgresTransaction], T]) -> T:
+    async def _write[T](self, mode: Mode, work: Callable[[PostgresTransaction], T]) -> T:
         loop = asyncio.get_running_loop()
 
         def commit(tx: PostgresTransaction) -> tuple[T, float]:

@@ -13,7 +13,7 @@ import psycopg
 from psycopg import errors
 
 from assistant.store.postgres.connection import Connection, PostgresTransaction
-from assistant.store.transaction import T, Unavailable
+from assistant.store.transaction import Unavailable
 
 # Classes of SQLSTATE: connection, resources, shutdown or cancel, and the server's disk.
 OUTAGES = ("08", "53", "57", "58")
@@ -74,7 +74,7 @@ class Pool:
         self._calls: set[asyncio.Task[Any]] = set()
         self._worked_at = -math.inf
 
-    async def run(self, mode: Mode, work: Callable[[PostgresTransaction], T]) -> T:
+    async def run[T](self, mode: Mode, work: Callable[[PostgresTransaction], T]) -> T:
         """`work` ends its own transaction. Once begun, it runs on if the caller is cancelled."""
         call = Call(mode, work)
         task = asyncio.create_task(self._watch(call))

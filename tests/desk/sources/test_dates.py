@@ -9,7 +9,7 @@ from assistant.errors import Problem
 
 def read(*dates, **options):
     rows = "".join(f'{n},Help,"{date}"\n' for n, date in enumerate(dates))
-    Path("dates.csv").write_text(f"id,title,created\n{rows}", encoding="utf-8")
+    Path("dates.csv").write_text(f"id,title,created\n{rows}")
     requests = read_requests(Path("dates.csv"), Options(**options))
     return [f"{datetime.fromtimestamp(r.created_at, UTC):%Y-%m-%d %H:%M}" for r in requests]
 

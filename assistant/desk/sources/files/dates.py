@@ -41,7 +41,7 @@ class Dates:
             raise Problem(f"--date-order must be one of {', '.join(ORDERS)}.")
         try:
             self.zone: tzinfo = ZoneInfo(zone) if zone else UTC
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise Problem(f"--timezone {zone} is not a zone's name, such as Asia/Seoul.") from None
         self.order = order
         self.used_zone = False
