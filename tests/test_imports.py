@@ -17,6 +17,13 @@ def test_the_service_loads_a_feature_only_when_it_is_used():
     assert loaded_by("import assistant.service.app") & (EXTRAS | reviews | others) == set()
 
 
+def test_status_imports_nothing_heavy():
+    loaded = loaded_by("import assistant.cli.status")
+    assert "assistant.operate.attention" in loaded
+    heavy = "pydantic jinja2 prometheus_client anthropic aiohttp httpx rich starlette markdown_it"
+    assert not set(heavy.split()) & loaded
+
+
 def test_no_command_needs_an_extra():
     loaded = loaded_by(
         "import assistant.api, assistant.cli.setup_interview, assistant.service.doctor\n"

@@ -54,5 +54,5 @@ async def write[**P, T](
 def operator() -> str:
     try:
         return os.environ.get("SUDO_USER") or getpass.getuser()
-    except KeyError, OSError:  # a container's user may have no name
+    except OSError:  # a container's user may have no name
         return f"uid {os.getuid()}"

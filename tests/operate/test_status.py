@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -33,11 +31,3 @@ async def test_the_exit_code_tells_a_monitor_how_things_stand(service, store, cl
 async def test_a_wrong_folder_is_never_all_well(cli):
     result = await cli("status")
     assert (result.exit_code, "no database" in result.output) == (2, True)
-
-
-def test_status_imports_nothing_heavy():
-    code = "import sys, assistant.cli.status; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-    assert "assistant.operate.attention" in loaded
-    heavy = "pydantic jinja2 prometheus_client anthropic aiohttp httpx rich starlette markdown_it"
-    assert not set(heavy.split()) & set(loaded.split())

@@ -7,6 +7,7 @@ A source's sync writes straight into the present one.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import NamedTuple
 
 from assistant.desk.builtin import bulk, ids, records, search, tallies
@@ -154,5 +155,4 @@ def reindex(tx: Transaction, after: int = 0) -> int | None:
 
 
 def in_batches[T](values: Sequence[T]) -> Iterator[Sequence[T]]:
-    for start in range(0, len(values), records.BATCH_ROWS):
-        yield values[start : start + records.BATCH_ROWS]
+    return batched(values, records.BATCH_ROWS, strict=False)

@@ -63,9 +63,10 @@ class Tickets:
         return items
 
     async def _named(self, kind: str, ids: Iterable[int | None], wait: bool) -> Named:
-        wanted = iter(sorted({id for id in ids if id and id > 0}))  # -1 is Zendesk itself
+        wanted = sorted({id for id in ids if id and id > 0})  # -1 is Zendesk itself
         named: dict[int, Any] = {}
-        while some := ",".join(map(str, itertools.islice(wanted, PAGE_SIZE))):
+        for page in itertools.batched(wanted, PAGE_SIZE, strict=False):
+            some = ",".join(map(str, page))
             reply = await self.zendesk.get(f"{kind}/show_many", {"ids": some}, wait=wait)
             named |= {item["id"]: item for item in reply[kind]}
         return named
